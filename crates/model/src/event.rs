@@ -1,0 +1,190 @@
+//! Events. A value that was not measured is `None`, never zero.
+
+use crate::NameId;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    pub start: i64,
+    pub end: i64,
+}
+
+impl Interval {
+    pub fn new(start: i64, end: i64) -> Self {
+        Self { start, end: end.max(start) }
+    }
+
+    pub fn duration(self) -> u64 {
+        self.end.abs_diff(self.start)
+    }
+}
+
+/// Where a piece of device work ran, and what caused it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Placement {
+    pub device: u32,
+    pub stream: u32,
+    /// Equals the `correlation` of the call that caused the work.
+    pub correlation: Option<u64>,
+    /// The launching thread.
+    pub thread: Option<u32>,
+    /// The ranges open at the launch, as a [`crate::range_path`].
+    pub ranges: Option<NameId>,
+    /// The ranges open when the graph node was captured.
+    pub captured_ranges: Option<NameId>,
+    pub graph: Option<u32>,
+    pub graph_node: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Kernel {
+    pub time: Interval,
+    /// Demangled.
+    pub name: NameId,
+    /// As the runtime gave it.
+    pub symbol: NameId,
+    pub placement: Placement,
+    /// In blocks; in work items where `block` was left to the runtime.
+    pub grid: [u64; 3],
+    pub block: Option<[u32; 3]>,
+    pub registers: Option<u32>,
+    pub shared_bytes: Option<u32>,
+}
+
+named_enum! {
+    /// What a memory operation did. H is the host, D the device, P a peer device.
+    CopyKind {
+        Unknown = "unknown",
+        HostToDevice = "HtoD",
+        DeviceToHost = "DtoH",
+        DeviceToDevice = "DtoD",
+        HostToHost = "HtoH",
+        PeerToPeer = "PtoP",
+        Set = "memset",
+        Map = "map",
+        Unmap = "unmap",
+        Migrate = "migrate",
+    }
+}
+
+/// A copy or a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryOp {
+    pub time: Interval,
+    pub kind: CopyKind,
+    pub placement: Placement,
+    pub bytes: Option<u64>,
+}
+
+named_enum! {
+    /// What an API call is for.
+    CallKind {
+        Other = "other",
+        Launch = "launch",
+        Copy = "copy",
+        Allocate = "allocate",
+        Free = "free",
+        Wait = "wait",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call {
+    pub time: Interval,
+    pub name: NameId,
+    pub kind: CallKind,
+    pub thread: u32,
+    /// Set where the call may have caused device work.
+    pub correlation: Option<u64>,
+    /// Time spent in recorded calls made from inside this one.
+    pub nested_ns: u64,
+    /// Size and address (or handle) of what was allocated or freed.
+    pub bytes: Option<u64>,
+    pub address: Option<u64>,
+    /// The runtime's error code, where the call failed.
+    pub error: Option<i32>,
+    /// It had not returned when the trace ends.
+    pub open: bool,
+}
+
+named_enum! {
+    /// How a range was delimited.
+    RangeKind {
+        /// Pushed and popped on one thread.
+        Thread = "thread",
+        /// Started and stopped from any thread.
+        Process = "process",
+        Mark = "mark",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    pub time: Interval,
+    pub name: NameId,
+    pub kind: RangeKind,
+    pub domain: Option<NameId>,
+    pub thread: u32,
+    /// It had not been closed when the trace ends.
+    pub open: bool,
+}
+
+/// A launch with no completion. `time` runs from the launch to the end of the trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unfinished {
+    pub time: Interval,
+    pub name: NameId,
+    pub correlation: u64,
+    pub thread: Option<u32>,
+    pub ranges: Option<NameId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Range(Range),
+    Call(Call),
+    Kernel(Kernel),
+    MemoryOp(MemoryOp),
+    Unfinished(Unfinished),
+}
+
+named_enum! {
+    /// The kinds of event, in the order that a scan gives events of equal start.
+    Table {
+        Ranges = "ranges",
+        Calls = "calls",
+        Kernels = "kernels",
+        Copies = "copies",
+        Unfinished = "unfinished",
+    }
+}
+
+impl Event {
+    pub fn table(&self) -> Table {
+        match self {
+            Self::Range(_) => Table::Ranges,
+            Self::Call(_) => Table::Calls,
+            Self::Kernel(_) => Table::Kernels,
+            Self::MemoryOp(_) => Table::Copies,
+            Self::Unfinished(_) => Table::Unfinished,
+        }
+    }
+
+    pub fn time(&self) -> Interval {
+        match self {
+            Self::Range(range) => range.time,
+            Self::Call(call) => call.time,
+            Self::Kernel(kernel) => kernel.time,
+            Self::MemoryOp(op) => op.time,
+            Self::Unfinished(launch) => launch.time,
+        }
+    }
+
+    /// Where it ran, if it is device work.
+    pub fn placement(&self) -> Option<&Placement> {
+        match self {
+            Self::Kernel(kernel) => Some(&kernel.placement),
+            Self::MemoryOp(op) => Some(&op.placement),
+            _ => None,
+        }
+    }
+}

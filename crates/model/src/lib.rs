@@ -1,0 +1,22 @@
+//! The one event model. Back ends and importers produce it, and nothing downstream knows a vendor.
+//!
+//! Times are integer nanoseconds. This crate does no I/O.
+#![forbid(unsafe_code)]
+
+#[macro_use]
+mod named_enum;
+mod counter;
+mod event;
+mod names;
+mod process;
+pub mod range_path;
+mod trace;
+
+pub use counter::Counter;
+pub use event::{
+    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, Placement, Range, RangeKind, Table,
+    Unfinished,
+};
+pub use names::{NameId, Names};
+pub use process::{Ending, Note, Process, Window};
+pub use trace::{Damage, ProcessTrace, Trace, Visitor};
