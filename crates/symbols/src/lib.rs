@@ -1,1 +1,8 @@
+//! Kernel names for people: the full C++ name for the record, and a short one for tables.
+#![forbid(unsafe_code)]
 
+mod demangle;
+mod shorten;
+
+pub use demangle::demangle;
+pub use shorten::shorten;
