@@ -1,0 +1,171 @@
+//! `cargo xtask dist`: a stripped release build in `target/dist`, which works wherever it is moved.
+
+use std::fs::{self, File};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::process::Run;
+use crate::workspace::Workspace;
+
+/// A shared library. Cargo builds it as a static one and `cc` links it, because a `cdylib` cannot
+/// take a version script of its own with every linker.
+struct Library {
+    package: &'static str,
+    /// Holds the version script, `exports.map`.
+    folder: &'static str,
+    soname: &'static str,
+    /// Other names that it is opened by.
+    aliases: &'static [&'static str],
+}
+
+const LIBRARIES: &[Library] = &[
+    Library {
+        package: "kernscope-runtime",
+        folder: "crates/runtime",
+        soname: "libkernscope.so",
+        aliases: &[],
+    },
+    Library {
+        package: "kernscope-roctx",
+        folder: "crates/abi/roctx",
+        soname: "libroctx64.so.4",
+        aliases: &["libroctx64.so"],
+    },
+    Library {
+        package: "kernscope-preload",
+        folder: "crates/preload",
+        soname: "libkernscope-preload.so",
+        aliases: &[],
+    },
+];
+
+pub fn build(workspace: &Workspace) -> Result<()> {
+    install_programs(workspace)?;
+    install_libraries(workspace)?;
+    copy_tree(&workspace.root.join("include"), &workspace.dist().join("include"))
+}
+
+fn install_programs(workspace: &Workspace) -> Result<()> {
+    let artifacts = cargo_build(workspace, "release", ["kernscope"])?;
+    for program in artifacts.iter().filter_map(|artifact| artifact["executable"].as_str()).map(Path::new) {
+        let name = program.file_name().context("cargo built a program with no name")?;
+        refresh(&workspace.dist().join("bin").join(name), &[program], |output| {
+            Command::new("strip").arg("-o").arg(output).arg(program).run()
+        })?;
+    }
+    Ok(())
+}
+
+fn install_libraries(workspace: &Workspace) -> Result<()> {
+    let artifacts = cargo_build(workspace, "injected", LIBRARIES.iter().map(|library| library.package))?;
+    let lib = workspace.dist().join("lib");
+    // The linker's flags are in this file, so it is an input too.
+    let recipe = workspace.root.join(file!());
+    for library in LIBRARIES {
+        let folder = workspace.root.join(library.folder);
+        let archive = archive_of(&artifacts, &folder)
+            .with_context(|| format!("{} is not a staticlib in {}", library.package, library.folder))?;
+        let exports = folder.join("exports.map");
+        refresh(&lib.join(library.soname), &[&archive, &exports, &recipe], |output| {
+            link(&archive, &exports, library.soname, output)
+        })?;
+        for alias in library.aliases {
+            if !fs::read_link(lib.join(alias)).is_ok_and(|target| target == Path::new(library.soname)) {
+                replace(&lib.join(alias), |output| Ok(symlink(library.soname, output)?))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Builds packages, and gives cargo's description of each thing that it built or found fresh.
+fn cargo_build<'a>(
+    workspace: &Workspace,
+    profile: &str,
+    packages: impl IntoIterator<Item = &'a str>,
+) -> Result<Vec<Value>> {
+    let messages = workspace
+        .cargo()
+        .args(["build", "--message-format=json-render-diagnostics", "--profile", profile])
+        .args(packages.into_iter().flat_map(|package| ["--package", package]))
+        .read()?;
+    let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    Ok(messages.filter(|message| message["reason"] == "compiler-artifact").collect())
+}
+
+fn archive_of(artifacts: &[Value], folder: &Path) -> Option<PathBuf> {
+    let manifest = folder.join("Cargo.toml");
+    artifacts
+        .iter()
+        .filter(|artifact| artifact["manifest_path"].as_str() == manifest.to_str())
+        .filter_map(|artifact| artifact["filenames"].as_array())
+        .flatten()
+        .filter_map(Value::as_str)
+        .find(|file| file.ends_with(".a"))
+        .map(PathBuf::from)
+}
+
+fn link(archive: &Path, exports: &Path, soname: &str, output: &Path) -> Result<()> {
+    Command::new("cc")
+        .args(["-shared", "-s", "-o"])
+        .arg(output)
+        .arg(format!("-Wl,-soname,{soname}"))
+        .args(["-Xlinker", "--version-script", "-Xlinker"])
+        .arg(exports)
+        // Loaders unload their plug-ins while our exit handlers and helper thread still need the code.
+        .arg("-Wl,-z,nodelete")
+        .arg("-Wl,-z,defs,-z,relro,-z,now,-z,noexecstack,--gc-sections,--whole-archive")
+        .arg(archive)
+        .args(["-Wl,--no-whole-archive,--as-needed", "-lpthread", "-ldl", "-lm"])
+        .run()
+}
+
+fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    for entry in fs::read_dir(from).with_context(|| format!("cannot list {}", from.display()))? {
+        let entry = entry?;
+        let (source, destination) = (entry.path(), to.join(entry.file_name()));
+        if source.is_dir() {
+            copy_tree(&source, &destination)?;
+        } else {
+            refresh(&destination, &[&source], |output| Ok(fs::copy(&source, output).map(drop)?))?;
+        }
+    }
+    Ok(())
+}
+
+/// Makes `file` unless it is up to date. It bears the time of its newest input, not of its making,
+/// so an input that changes meanwhile is noticed on the next run.
+fn refresh(file: &Path, inputs: &[&Path], make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let mut newest = SystemTime::UNIX_EPOCH;
+    for input in inputs {
+        newest = newest.max(modified(input)?);
+    }
+    if modified(file).is_ok_and(|time| time == newest) {
+        return Ok(());
+    }
+    replace(file, |output| {
+        make(output)?;
+        Ok(File::open(output)?.set_modified(newest)?)
+    })
+}
+
+/// Makes `file` under another name and renames it, since running programs may have the old one mapped.
+fn replace(file: &Path, make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    fs::create_dir_all(file.parent().context("a file needs a folder")?)?;
+    let temporary = file.with_file_name(format!(".partial-{}", std::process::id()));
+    let outcome = make(&temporary).and_then(|()| Ok(fs::rename(&temporary, file)?));
+    if outcome.is_err() {
+        fs::remove_file(&temporary).ok();
+    }
+    outcome.with_context(|| format!("cannot make {}", file.display()))
+}
+
+fn modified(file: &Path) -> Result<SystemTime> {
+    let time = fs::metadata(file).and_then(|metadata| metadata.modified());
+    time.with_context(|| format!("cannot read {}", file.display()))
+}
