@@ -1,1 +1,24 @@
+//! The traced process's side of a recording: what back ends write to, and what they implement.
+//!
+//! There is one collector in each process. It attaches to the recorder at the first record, and
+//! again in a forked child. With no recorder it is inert.
+//!
+//! Rules for all code in a traced process: it never unwinds into C (see [`guard`]), never aborts,
+//! and holds no lock across a callback or a vendor call.
 
+mod attach;
+mod backend;
+mod emitter;
+mod guard;
+mod helper;
+mod per_process;
+mod process;
+pub mod ranges;
+
+pub use backend::{Backend, Occasion};
+pub use emitter::{Emitter, emit, with_emitter};
+pub use guard::guard;
+pub use helper::farewell;
+pub use kernscope_ring::record;
+pub use per_process::PerProcess;
+pub use process::{Process, runtime};

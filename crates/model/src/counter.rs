@@ -19,6 +19,7 @@ named_enum! {
         UnmatchedRangeEnd = "unmatched_range_end",
         RangesTooDeep = "ranges_too_deep",
         GraphNodesForgotten = "graph_nodes_forgotten",
+        Interrupted = "interrupted",
     }
 }
 
@@ -36,6 +37,7 @@ impl Counter {
                 | Untimed
                 | Malformed
                 | InternalError
+                | Interrupted
         )
     }
 
@@ -63,6 +65,9 @@ impl Counter {
                 "records were unreadable; the program may have written over kernscope's memory"
             }
             Self::InternalError => "records were dropped by a fault in kernscope; please report it",
+            Self::Interrupted => {
+                "records were dropped because a signal handler made them in the middle of another"
+            }
             Self::CommandFailed => "device commands failed, and so have no times",
             Self::TimeAdjusted => "device operations were moved to follow their launch or their predecessor",
             Self::TimeReadEarly => {

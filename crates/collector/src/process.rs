@@ -1,0 +1,119 @@
+//! The state that a process's threads share.
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use kernscope_model::Counter;
+use kernscope_ring::clock::TickSource;
+use kernscope_ring::record::Record;
+use kernscope_ring::{Ring, linkage};
+use rustix::thread::Timespec;
+
+use crate::helper::Helper;
+use crate::{Backend, emit};
+
+/// Values of `DeviceKey::runtime`.
+pub mod runtime {
+    pub const CUDA: u16 = 0;
+    pub const OPENCL: u16 = 1;
+}
+
+const MOST_BACKENDS: usize = 4;
+
+pub struct Process {
+    /// Differs from that of every ancestor, so that state left by one can be told apart.
+    pub(crate) epoch: u64,
+    pub(crate) ring: Ring,
+    pub(crate) ticks: TickSource,
+    pub(crate) pid: i32,
+    /// The reader's progress when a wait for it last timed out.
+    pub(crate) stalled_at: AtomicU64,
+    pub(crate) helper: Helper,
+    recording: AtomicBool,
+    backends: [OnceLock<&'static dyn Backend>; MOST_BACKENDS],
+}
+
+impl Process {
+    pub(crate) fn new(ring: Ring, ticks: TickSource, recording: bool) -> Self {
+        static EPOCHS: AtomicU64 = AtomicU64::new(0);
+        Self {
+            epoch: EPOCHS.fetch_add(1, Relaxed) + 1,
+            ring,
+            ticks,
+            pid: rustix::process::getpid().as_raw_pid(),
+            stalled_at: AtomicU64::new(u64::MAX),
+            helper: Helper::default(),
+            recording: AtomicBool::new(recording),
+            backends: Default::default(),
+        }
+    }
+
+    /// Whether calls and device work are wanted now. Ranges are always sent: one may span a pause.
+    #[inline(always)]
+    pub fn recording(&self) -> bool {
+        self.recording.load(Acquire)
+    }
+
+    #[inline(always)]
+    pub fn tick(&self) -> u64 {
+        self.ticks.now()
+    }
+
+    pub fn tick_source(&self) -> TickSource {
+        self.ticks
+    }
+
+    /// Whether every API call is wanted, not only those that launch, copy, allocate or wait.
+    pub fn wants_all_calls() -> bool {
+        linkage::variable(linkage::ALL_CALLS_VARIABLE).is_some()
+    }
+
+    /// Whether the program's own start and stop calls switch recording.
+    pub fn program_sets_windows() -> bool {
+        linkage::variable(linkage::PROGRAM_WINDOWS_VARIABLE).is_some()
+    }
+
+    pub fn count(&self, counter: Counter, amount: u64) {
+        self.ring.control().count(counter, amount);
+    }
+
+    /// Tells the user something. `incomplete` if the trace misses work because of it.
+    pub fn note(&self, incomplete: bool, text: &str) {
+        emit(Record::Note { incomplete, text: text.as_bytes() });
+    }
+
+    /// Has `backend` collected from until the process ends. A forked child starts with none.
+    pub fn register(&'static self, backend: &'static dyn Backend) {
+        let _ = self.backends.iter().find(|slot| slot.set(backend).is_ok());
+        self.start_helper();
+        if self.recording() {
+            backend.resume();
+        }
+    }
+
+    pub(crate) fn backends(&self) -> impl Iterator<Item = &'static dyn Backend> {
+        self.backends.iter().filter_map(|slot| slot.get().copied())
+    }
+
+    /// Switches recording. A window holds every call that saw it on, and the back ends are ready before any does.
+    pub fn switch(&self, recording: bool) {
+        let recording = recording && !self.ring.control().is_closed();
+        if recording == self.recording() {
+            return;
+        }
+        if recording {
+            self.backends().for_each(Backend::resume);
+            emit(Record::Window { recording });
+            self.recording.store(true, SeqCst);
+        } else {
+            self.recording.store(false, SeqCst);
+            emit(Record::Window { recording });
+        }
+    }
+}
+
+/// A raw system call: no cancellation point, and `errno` stays.
+pub(crate) fn sleep_microseconds(microseconds: i64) {
+    let _ = rustix::thread::nanosleep(&Timespec { tv_sec: 0, tv_nsec: microseconds * 1000 });
+}

@@ -1,0 +1,68 @@
+//! Ranges and marks, from any annotation library. The recorder pairs them up.
+
+use std::ffi::{CStr, c_char};
+
+use kernscope_ring::record::{Domain, Record};
+
+use crate::{Emitter, with_emitter};
+
+/// A named domain is a key that the caller chose, and its name.
+#[derive(Clone, Copy)]
+pub enum DomainRef<'a> {
+    Builtin(Domain),
+    Named(Domain, &'a [u8]),
+}
+
+impl DomainRef<'_> {
+    #[inline(always)]
+    fn resolve(self, emitter: &mut Emitter) -> Domain {
+        match self {
+            Self::Builtin(domain) => domain,
+            Self::Named(domain, name) => {
+                emitter.name_as(domain.into(), name);
+                domain
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `text` is null, which reads as empty, or a C string that outlives the result.
+#[inline(always)]
+pub unsafe fn c_text<'a>(text: *const c_char) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if text.is_null() { &[] } else { unsafe { CStr::from_ptr(text) }.to_bytes() }
+}
+
+#[inline(always)]
+pub fn mark(domain: DomainRef, message: &[u8]) {
+    with_emitter(|emitter| {
+        let (domain, message) = (domain.resolve(emitter), emitter.within_limit(message));
+        emitter.emit(Record::Mark { domain, message })
+    });
+}
+
+#[inline(always)]
+pub fn push(domain: DomainRef, message: &[u8]) {
+    with_emitter(|emitter| {
+        let (domain, message) = (domain.resolve(emitter), emitter.within_limit(message));
+        emitter.emit(Record::Push { domain, message })
+    });
+}
+
+#[inline(always)]
+pub fn pop(domain: Domain) {
+    crate::emit(Record::Pop { domain });
+}
+
+/// `id` is unique among all libraries in the process.
+pub fn start(domain: DomainRef, id: u64, message: &[u8]) {
+    with_emitter(|emitter| {
+        let (domain, message) = (domain.resolve(emitter), emitter.within_limit(message));
+        emitter.emit(Record::Start { domain, id, message })
+    });
+}
+
+pub fn stop(id: u64) {
+    crate::emit(Record::Stop { id });
+}
