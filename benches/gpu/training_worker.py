@@ -1,0 +1,72 @@
+"""training_worker.py [torch.profiler|Proton]: trains the example's model on request.
+
+It says its pid, then answers each line "training STEPS" with the nanoseconds taken. At "quit" it says
+how many kernels the profiler named saw, so that one which recorded nothing is not taken for a fast one.
+"""
+
+import json
+import os
+import runpy
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch  # type: ignore[import-not-found, unused-ignore]
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pytorch/train.py"
+
+# Stops a profiler, and returns how many kernels it saw.
+Stop = Callable[[], int]
+
+
+def start_torch_profiler() -> Stop:
+    profiler = torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA])
+    profiler.start()
+
+    def stop() -> int:
+        profiler.stop()
+        events = profiler.profiler.kineto_results.events()
+        return sum(event.device_type() == torch.autograd.DeviceType.CUDA for event in events)
+
+    return stop
+
+
+def start_proton() -> Stop:
+    import triton.profiler as proton  # type: ignore[import-not-found, unused-ignore]
+
+    # A timeline, like the other tools', in place of Proton's default of totals.
+    proton.start("proton", data="trace")
+
+    def stop() -> int:
+        proton.finalize()
+        trace: dict[str, Any] = json.loads(Path("proton.chrome_trace").read_text())
+        return len(trace["traceEvents"])
+
+    return stop
+
+
+PROFILERS = {"torch.profiler": start_torch_profiler, "Proton": start_proton}
+
+
+def main() -> None:
+    trainer = runpy.run_path(str(EXAMPLE))["Trainer"]()
+    trainer.step()
+    torch.cuda.synchronize()
+    stop = PROFILERS[sys.argv[1]]() if sys.argv[1:] else None
+    print(os.getpid(), flush=True)
+
+    for line in sys.stdin:
+        if line == "quit\n":
+            break
+        began = time.perf_counter_ns()
+        for _ in range(int(line.split()[1])):
+            trainer.step()
+        torch.cuda.synchronize()
+        print(time.perf_counter_ns() - began, flush=True)
+    print(stop() if stop else 0, flush=True)
+
+
+if __name__ == "__main__":
+    main()
