@@ -1,0 +1,115 @@
+//! The rows of a report's lists. One event is a total of one.
+
+use kernscope_model::{Call, CopyKind, Kernel, MemoryOp};
+use serde::Serialize;
+
+use crate::tally::Merge;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct KernelTotals {
+    pub count: u64,
+    pub sum_ns: u64,
+    pub min_ns: u64,
+    pub max_ns: u64,
+}
+
+impl From<&Kernel> for KernelTotals {
+    fn from(kernel: &Kernel) -> Self {
+        let ns = kernel.time.duration();
+        Self { count: 1, sum_ns: ns, min_ns: ns, max_ns: ns }
+    }
+}
+
+impl Merge for KernelTotals {
+    fn merge(&mut self, other: Self) {
+        self.min_ns = if self.count == 0 { other.min_ns } else { self.min_ns.min(other.min_ns) };
+        self.max_ns = self.max_ns.max(other.max_ns);
+        self.count.merge(other.count);
+        self.sum_ns.merge(other.sum_ns);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CopyTotals {
+    pub count: u64,
+    pub sum_ns: u64,
+    pub bytes: Option<u64>,
+    /// The time of the operations that are known to have moved `bytes`.
+    #[serde(skip)]
+    transfer_ns: u64,
+}
+
+impl CopyTotals {
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        let bytes = self.bytes.filter(|_| self.transfer_ns > 0)?;
+        Some(bytes as f64 * 1e9 / self.transfer_ns as f64)
+    }
+}
+
+impl From<&MemoryOp> for CopyTotals {
+    fn from(op: &MemoryOp) -> Self {
+        // A mapping has a size, but may move nothing.
+        let is_transfer = op.bytes.is_some() && !matches!(op.kind, CopyKind::Map | CopyKind::Unmap);
+        let sum_ns = op.time.duration();
+        Self { count: 1, sum_ns, bytes: op.bytes, transfer_ns: if is_transfer { sum_ns } else { 0 } }
+    }
+}
+
+impl Merge for CopyTotals {
+    fn merge(&mut self, other: Self) {
+        self.count.merge(other.count);
+        self.sum_ns.merge(other.sum_ns);
+        self.bytes.merge(other.bytes);
+        self.transfer_ns.merge(other.transfer_ns);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct CallTotals {
+    pub count: u64,
+    /// Without the recorded calls made from inside, so that no time counts twice.
+    pub sum_ns: u64,
+    pub errors: u64,
+}
+
+impl From<&Call> for CallTotals {
+    fn from(call: &Call) -> Self {
+        let sum_ns = call.time.duration().saturating_sub(call.nested_ns);
+        Self { count: 1, sum_ns, errors: call.error.is_some().into() }
+    }
+}
+
+impl Merge for CallTotals {
+    fn merge(&mut self, other: Self) {
+        self.count.merge(other.count);
+        self.sum_ns.merge(other.sum_ns);
+        self.errors.merge(other.errors);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct RangeTotals {
+    pub count: u64,
+    pub sum_ns: u64,
+    /// Work launched or captured inside it, nested ranges included.
+    pub device_ns: u64,
+}
+
+impl Merge for RangeTotals {
+    fn merge(&mut self, other: Self) {
+        self.count.merge(other.count);
+        self.sum_ns.merge(other.sum_ns);
+        self.device_ns.merge(other.device_ns);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct MarkTotals {
+    pub count: u64,
+}
+
+impl Merge for MarkTotals {
+    fn merge(&mut self, other: Self) {
+        self.count.merge(other.count);
+    }
+}
