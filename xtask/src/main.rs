@@ -1,34 +1,49 @@
 //! `cargo xtask`: the project's build, test and benchmark commands.
 
+mod bench;
+mod debian;
+mod demo;
 mod dist;
 mod process;
+mod python;
+mod test;
 mod workspace;
 
 use std::process::ExitCode;
+
+use anyhow::Result;
 
 use workspace::Workspace;
 
 const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
+  demo              record an example and print its report
   dist              lay a release build out in target/dist
+  test [ARG...]     run all tests that need no GPU; the arguments go to pytest
+  bench [NAME...]   measure overhead, size and memory against their targets
 ";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
-    let outcome = match arguments[..] {
-        ["dist"] => Workspace::find().and_then(|workspace| dist::build(&workspace)),
+    run(&arguments.iter().map(String::as_str).collect::<Vec<_>>()).unwrap_or_else(|error| {
+        eprintln!("xtask: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(arguments: &[&str]) -> Result<ExitCode> {
+    let workspace = Workspace::find()?;
+    match arguments {
+        ["demo"] => demo::run(&workspace)?,
+        ["dist"] => dist::build(&workspace)?,
+        ["test", for_pytest @ ..] => test::run(&workspace, for_pytest)?,
+        ["bench", names @ ..] => bench::run(&workspace, names)?,
+        ["help" | "--help" | "-h"] => print!("{USAGE}"),
         _ => {
             eprint!("{USAGE}");
-            return ExitCode::from(2);
-        }
-    };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("xtask: {error:#}");
-            ExitCode::FAILURE
+            return Ok(ExitCode::from(2));
         }
     }
+    Ok(ExitCode::SUCCESS)
 }

@@ -9,6 +9,8 @@ pub trait Run {
     fn run(&mut self) -> Result<()>;
     /// Runs it to a successful end, and gives its standard output.
     fn read(&mut self) -> Result<String>;
+    /// Runs it in silence, and gives its exit code: `None` if it could not start, or was killed.
+    fn probe(&mut self) -> Option<i32>;
     /// The command as a person would type it.
     fn line(&self) -> String;
 }
@@ -25,6 +27,10 @@ impl Run for Command {
         let output = output.with_context(|| format!("cannot start `{}`", self.line()))?;
         ensure!(output.status.success(), "`{}` failed ({})", self.line(), output.status);
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    fn probe(&mut self) -> Option<i32> {
+        self.output().ok()?.status.code()
     }
 
     fn line(&self) -> String {

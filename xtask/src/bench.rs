@@ -1,0 +1,37 @@
+//! `cargo xtask bench`: the figures that the docs quote and that need no GPU.
+
+use anyhow::{Context, Result};
+
+use crate::process::Run;
+use crate::workspace::Workspace;
+use crate::{debian, dist};
+
+/// Each name, with what it measures. Its script is `benches/NAME.py`.
+const BENCHMARKS: &[(&str, &str)] = &[
+    ("launches", "a storm of empty kernels on PoCL"),
+    ("ranges", "a recorded ROC-TX push and pop"),
+    ("finish", "from the program's exit to a readable capture"),
+    ("size", "bytes for each event at rest"),
+    ("memory", "peak memory at 1 and 10 million kernels"),
+];
+
+pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
+    let chosen = match names {
+        [] => BENCHMARKS.to_vec(),
+        _ => names.iter().map(|name| find(name)).collect::<Result<_>>()?,
+    };
+    debian::install("for the benchmarks", &["python3", debian::OPENCL_HEADERS, debian::POCL])?;
+    dist::build(workspace)?;
+    for (name, subject) in chosen {
+        println!("\n{name}: {subject}");
+        workspace.command("python3").arg(format!("benches/{name}.py")).run()?;
+    }
+    Ok(())
+}
+
+fn find(name: &str) -> Result<(&'static str, &'static str)> {
+    BENCHMARKS.iter().copied().find(|(known, _)| *known == name).with_context(|| {
+        let known: Vec<&str> = BENCHMARKS.iter().map(|(known, _)| *known).collect();
+        format!("there is no benchmark `{name}`; choose from {}", known.join(", "))
+    })
+}

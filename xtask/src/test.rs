@@ -1,0 +1,34 @@
+//! `cargo xtask test`: every test that needs no GPU, with all that it needs.
+
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::Run;
+use crate::python::Environment;
+use crate::workspace::Workspace;
+use crate::{debian, dist};
+
+const PACKAGES: &[&str] =
+    &["build-essential", "clblast-tests", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
+
+/// Other people's files that the tests read: `tests/vendor/NAME.txt` is unpacked in `target/vendor/NAME`.
+const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto"];
+
+pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
+    debian::install("for the tests", PACKAGES)?;
+    if Command::new("node").arg("--version").probe() != Some(0) {
+        debian::install("to run Perfetto's trace processor", &["nodejs"])?;
+    }
+    let tests = workspace.root.join("tests");
+    let environment = Environment::prepare(&workspace.target.join("venv"), &tests.join("requirements.txt"))?;
+    let vendor = workspace.target.join("vendor");
+    for name in VENDORED {
+        environment.unpack(&vendor.join(name), &tests.join(format!("vendor/{name}.txt")))?;
+    }
+    dist::build(workspace)?;
+
+    workspace.cargo().args(["test", "--workspace"]).env("KERNSCOPE_TEST_VENDOR", &vendor).run()?;
+    let mut pytest = workspace.command(&environment.python);
+    pytest.args(["-m", "pytest"]).args(for_pytest).env("KERNSCOPE_TEST_VENDOR", &vendor).run()
+}
