@@ -34,12 +34,12 @@ def storm_and_exit(worker: Worker) -> tuple[float, float]:
 
 
 def measure_closing(bench: Bench) -> None:
-    print(f"\nafter {LAUNCHES:,} launches, median of {REPEATS}")
+    print(f"\nafter {LAUNCHES:,} launches (the floor once; kernscope, median of {REPEATS})")
     # The floor shows whether kernscope has merely moved the wait into the program's exit.
     for configuration in [bench.floor, *bench.kernscopes]:
         with bench.surviving_failure_of(configuration):
             runs, recordings = [], []
-            for _ in range(REPEATS):
+            for _ in range(1 if configuration == bench.floor else REPEATS):
                 with bench.start(configuration) as worker:
                     runs.append(storm_and_exit(worker))
                     if configuration != bench.floor:

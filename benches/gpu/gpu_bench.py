@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help="benchmarks to run (default: all)")
-    add("--turns", type=int, default=40, help="timed turns for each configuration (default: 40)")
+    add("--turns", type=int, default=30, help="timed turns for each configuration (default: 30)")
     add("--sets", type=int, default=2, help="sets of fresh processes that share the turns (default: 2)")
     add("--no-peers", action="store_true", help="leave out torch.profiler, Proton and nsys")
     add("--dist", type=Path, default=machine.HERE.parents[1] / "target/dist", help="the build to measure")

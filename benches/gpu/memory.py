@@ -57,11 +57,11 @@ def peaks_by_millions(worker: Worker) -> dict[int, Peaks]:
 
 
 def measure_memory(bench: Bench) -> None:
+    print("\npeak memory")
     with bench.start(bench.floor) as worker:
         floor = peaks_by_millions(worker)
         if worker.floor_count() != worker.last_answer:
             raise BenchError(f"the floor counted {worker.floor_count():,} kernels of {worker.last_answer:,}")
-    print("\npeak memory")
     for millions, peak in floor.items():
         print(f"  {worker.name:20} {millions:2} M kernels: program {peak.program:.1f} MiB")
 

@@ -34,10 +34,12 @@ class Workload:
     limit: float
 
 
+# A turn takes 50 to 150 ms, and fills at least one of the floor's buffers.
 LAUNCH_WORKLOADS = {
-    name: Workload(name, 20_000, "us a kernel", 1000, "floor", 1.05) for name in ("storm", "threads", "graph")
+    name: Workload(name, kernels, "us a kernel", 1000, "floor", 1.05)
+    for name, kernels in [("storm", 20_000), ("threads", 20_000), ("graph", 40_000)]
 }
-TRAINING = Workload("training", 5, "ms a step", 1_000_000, "untraced", 1.10)
+TRAINING = Workload("training", 4, "ms a step", 1_000_000, "untraced", 1.10)
 
 # Nanoseconds, by workload and configuration, then by round.
 Turns = dict[tuple[Workload, str], dict[int, int]]

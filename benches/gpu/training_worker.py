@@ -13,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pytorch/train.py"
 
@@ -34,7 +34,7 @@ def start_torch_profiler() -> Stop:
 
 
 def start_proton() -> Stop:
-    import triton.profiler as proton  # type: ignore[import-not-found, unused-ignore]
+    import triton.profiler as proton
 
     # A timeline, like the other tools', in place of Proton's default of totals.
     proton.start("proton", data="trace")

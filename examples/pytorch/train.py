@@ -8,7 +8,7 @@ The model is small and runs eagerly, so the GPU mostly waits for Python to launc
 import argparse
 import time
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch
 
 VOCABULARY = 1024
 WIDTH = 256

@@ -120,7 +120,7 @@ def expect_every_detail(case, facts, report, default_streams):
     case.equal("kernel counts in Parquet", Counter(kernel.name for kernel in kernels), KERNELS)
     case.equal(
         "copies and sets in Parquet",
-        Counter((copy.kind, copy.bytes) for copy in read_table(case.capture, "copies")),
+        Counter((copy.name, copy.bytes) for copy in read_table(case.capture, "copies")),
         Counter((kind, size) for kind, sizes in COPY_BYTES.items() for size in sizes),
     )
     expect_launch_shapes(case, facts, kernels)

@@ -7,12 +7,16 @@ from expectations import by_name, expect_nothing_lost
 
 
 def expect_accounted_for(case, report, last_launches):
-    """The last launches may have their times or be listed as unfinished, but may not vanish."""
+    """The last launches may have times, be listed as unfinished or be counted as lost, but not vanish."""
     finished = Counter(by_name(report["kernels"]))
     unfinished = Counter(launch["name"] for launch in report["unfinished"])
     case.note(f"finished: {dict(finished)}; unfinished: {dict(unfinished)}")
     case.equal("kernels that finished well before the end", finished["finished"], 100)
-    case.equal("launches, finished or not", finished + unfinished, {"finished": 100} | last_launches)
+    launched, seen = Counter({"finished": 100} | last_launches), finished + unfinished
+    case.equal("launches reported twice, or never made", dict(seen - launched), {})
+    case.equal(
+        "lost_records, against the launches not reported", report["lost_records"], (launched - seen).total()
+    )
 
 
 @gpu_case()

@@ -58,7 +58,9 @@ int main(int argc, char **argv) {
 
     CHECK(cudaStreamSynchronize(first));
     std::string list;
-    for (int i = 0; i <= BESIDE; ++i)
-        list += (i ? ", [" : "[") + std::to_string(times[i].start) + ", " + std::to_string(times[i].end) + "]";
+    for (int i = 0; i <= BESIDE; ++i) {
+        list += i ? ", [" : "[";
+        list += std::to_string(times[i].start) + ", " + std::to_string(times[i].end) + "]";
+    }
     say("device_times", "[" + list + "]");
 }

@@ -1,4 +1,5 @@
-// Does what each line of its input asks, waits for the GPU, and answers. The test decides what falls in a window.
+// Does what each line of its input asks, waits for the GPU, and answers.
+// So the test decides exactly what falls in a window.
 #include <cuda_profiler_api.h>
 
 #include <iostream>
