@@ -1,0 +1,9 @@
+//! Reading a capture, which may be damaged or still being written.
+
+mod merge;
+mod open;
+mod recognise;
+mod scan;
+
+pub use open::{LiveRecorder, live_recorders, open};
+pub use recognise::{is_capture, is_process_folder};

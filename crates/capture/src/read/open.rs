@@ -1,0 +1,156 @@
+//! A capture's processes and notes, from its JSON files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use kernscope_model::{Damage, Ending, Note, Process, ProcessTrace, Table, Trace, Visitor};
+
+use super::merge::merge;
+use super::recognise::{is_process_folder, is_root};
+use super::scan::Scan;
+use crate::liveness::{Recorder, State};
+use crate::metadata::{Document, Manifest, Marker, Unreadable};
+use crate::{files, layout};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LiveRecorder {
+    pub host: String,
+    pub socket: PathBuf,
+}
+
+/// The recorders that are writing to the capture now.
+pub fn live_recorders(path: &Path) -> Result<Vec<LiveRecorder>> {
+    let root =
+        if is_process_folder(path) { path.join("..") } else { check_root(path).map(|()| path.into())? };
+    let live =
+        recorders(&root)?.into_iter().filter(|recorder| recorder.is_live() && recorder.unreadable.is_none());
+    Ok(live
+        .map(|Recorder { record, .. }| LiveRecorder { host: record.host, socket: record.socket })
+        .collect())
+}
+
+/// Opens a capture, or one process folder of it. Processes are ordered by rank, host and pid.
+///
+/// Each scan sees the rows that are there when it starts.
+pub fn open(path: &Path) -> Result<Trace> {
+    if is_process_folder(path) {
+        return Ok(Trace { processes: vec![Box::new(StoredProcess::open(path.into())?)], notes: Vec::new() });
+    }
+    check_root(path)?;
+    let recorders = recorders(path)?;
+    let mut processes = Vec::new();
+    for name in files::list(path).with_context(|| format!("cannot read {}", path.display()))? {
+        let folder = path.join(&name);
+        let listed = recorders.iter().any(|recorder| recorder.record.processes.contains(&name));
+        if (listed && folder.is_dir()) || is_process_folder(&folder) {
+            processes.push(StoredProcess::open(folder)?);
+        }
+    }
+    processes.sort_by_cached_key(|stored| {
+        let Process { rank, host, pid, .. } = &stored.manifest.process;
+        let repeat =
+            layout::parse_process_name(&layout::file_name(&stored.folder)).map(|(.., repeat)| repeat);
+        (*rank, host.clone(), *pid, repeat)
+    });
+
+    let mut notes = Vec::new();
+    for note in recorders.iter().flat_map(|recorder| notes_of(path, recorder, &processes)) {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    Ok(Trace { processes: processes.into_iter().map(|process| Box::new(process) as _).collect(), notes })
+}
+
+fn check_root(path: &Path) -> Result<()> {
+    let shown = path.display();
+    if let Err(newer @ Unreadable::Newer(_)) = Marker::read(&path.join(layout::MARKER)) {
+        bail!("{shown} {newer}");
+    }
+    if !path.is_file() {
+        path.read_dir().with_context(|| format!("cannot read {shown}"))?;
+    }
+    ensure!(is_root(path), "{shown} is not a capture; give the folder that `kernscope record` wrote");
+    Ok(())
+}
+
+fn recorders(root: &Path) -> Result<Vec<Recorder>> {
+    Recorder::all(root).with_context(|| format!("cannot read {}", root.display()))
+}
+
+/// The recorder's own notes, and whatever is amiss that none of its processes will tell.
+fn notes_of(root: &Path, recorder: &Recorder, processes: &[StoredProcess]) -> Vec<Note> {
+    let mut notes = recorder.record.notes.clone();
+    let mut add = |text| notes.push(Note { text, incomplete: true });
+    if let Some(unreadable) = &recorder.unreadable {
+        add(format!("{} {unreadable}", layout::recorder_record(root, &recorder.name).display()));
+    }
+    for folder in
+        recorder.record.processes.iter().map(|name| root.join(name)).filter(|folder| !folder.is_dir())
+    {
+        add(format!("{} is missing, and with it a recorded process", folder.display()));
+    }
+    let told = processes.iter().any(|StoredProcess { manifest, .. }| {
+        manifest.recorder == recorder.name
+            && matches!(manifest.process.ending, Ending::Running | Ending::Unknown)
+    });
+    match recorder.state {
+        State::Live if !told => add(format!("{} is still running", recorder.label())),
+        State::Died if !told => add(format!("{} was killed before the program ended", recorder.label())),
+        _ => {}
+    }
+    notes
+}
+
+struct StoredProcess {
+    folder: PathBuf,
+    manifest: Manifest,
+    manifest_damage: Option<Damage>,
+    being_written: bool,
+}
+
+impl StoredProcess {
+    fn open(folder: PathBuf) -> Result<Self> {
+        let path = folder.join(layout::MANIFEST);
+        let mut manifest = Manifest::read(&path);
+        let mut being_written = false;
+        if let Ok(Manifest { recorder, finished: false, .. }) = &manifest {
+            being_written = Recorder::find(&folder.join(".."), recorder).is_live();
+            if !being_written {
+                // The recorder may have written the last manifest and left since we read it.
+                manifest = Manifest::read(&path);
+            }
+        }
+        let (mut manifest, manifest_damage) = match manifest {
+            Ok(manifest) => (manifest, None),
+            Err(newer @ Unreadable::Newer(_)) => bail!("{} {newer}", folder.display()),
+            Err(unreadable) => {
+                let message = format!("{} {unreadable}", path.display());
+                (manifest_from_name(&folder), Some(Damage { message, lost_records: 0 }))
+            }
+        };
+        if manifest.process.ending == Ending::Running && !being_written {
+            manifest.process.ending = Ending::Unknown;
+        }
+        Ok(Self { folder, manifest, manifest_damage, being_written })
+    }
+}
+
+fn manifest_from_name(folder: &Path) -> Manifest {
+    let name = layout::file_name(folder);
+    let (host, pid, _) = layout::parse_process_name(&name).unwrap_or_default();
+    Manifest { process: Process { host: host.into(), pid, ..Process::default() }, ..Manifest::default() }
+}
+
+impl ProcessTrace for StoredProcess {
+    fn process(&self) -> &Process {
+        &self.manifest.process
+    }
+
+    fn scan(&self, tables: &[Table], visit: &mut Visitor) -> Vec<Damage> {
+        let mut scan = Scan::new(&self.folder, &self.manifest, self.being_written, tables);
+        let runs = scan.plan();
+        let _ = merge(runs, &mut scan, visit);
+        self.manifest_damage.iter().cloned().chain(scan.into_damage()).collect()
+    }
+}

@@ -1,0 +1,323 @@
+//! The columns of each table, and events as rows of integers.
+//!
+//! The journal knows columns by position: add new ones at the end, and make them optional.
+
+use kernscope_model::{
+    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, NameId, Placement, Range, RangeKind, Table,
+    Unfinished,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Signed,
+    /// Ids and addresses, which may use all 64 bits.
+    Unsigned,
+    Flag,
+    /// In a row, the id of a string.
+    Text,
+    /// In a row, an index into these names; in Parquet, the name.
+    Choice(&'static [&'static str]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub optional: bool,
+}
+
+const fn required(name: &'static str, kind: Kind) -> Field {
+    Field { name, kind, optional: false }
+}
+
+const fn optional(name: &'static str, kind: Kind) -> Field {
+    Field { name, kind, optional: true }
+}
+
+use Kind::{Choice, Flag, Signed, Text, Unsigned};
+
+const RANGES: &[Field] = &[
+    required("start_ns", Signed),
+    required("duration_ns", Signed),
+    required("name", Text),
+    required("kind", Choice(RangeKind::NAMES)),
+    optional("domain", Text),
+    required("thread", Signed),
+    required("open", Flag),
+];
+
+const CALLS: &[Field] = &[
+    required("start_ns", Signed),
+    required("duration_ns", Signed),
+    required("name", Text),
+    required("kind", Choice(CallKind::NAMES)),
+    required("thread", Signed),
+    optional("correlation", Unsigned),
+    required("nested_ns", Signed),
+    optional("bytes", Signed),
+    optional("address", Unsigned),
+    optional("error", Signed),
+    required("open", Flag),
+];
+
+const KERNELS: &[Field] = &[
+    required("start_ns", Signed),
+    required("duration_ns", Signed),
+    required("name", Text),
+    required("device", Signed),
+    required("stream", Signed),
+    optional("correlation", Unsigned),
+    optional("thread", Signed),
+    optional("ranges", Text),
+    optional("captured_ranges", Text),
+    optional("graph", Signed),
+    optional("graph_node", Unsigned),
+    required("symbol", Text),
+    required("grid_x", Signed),
+    required("grid_y", Signed),
+    required("grid_z", Signed),
+    optional("block_x", Signed),
+    optional("block_y", Signed),
+    optional("block_z", Signed),
+    optional("registers", Signed),
+    optional("shared_bytes", Signed),
+];
+
+const COPIES: &[Field] = &[
+    required("start_ns", Signed),
+    required("duration_ns", Signed),
+    required("name", Choice(CopyKind::NAMES)),
+    required("device", Signed),
+    required("stream", Signed),
+    optional("correlation", Unsigned),
+    optional("thread", Signed),
+    optional("ranges", Text),
+    optional("captured_ranges", Text),
+    optional("graph", Signed),
+    optional("graph_node", Unsigned),
+    optional("bytes", Signed),
+];
+
+const UNFINISHED: &[Field] = &[
+    required("start_ns", Signed),
+    required("duration_ns", Signed),
+    required("name", Text),
+    required("correlation", Unsigned),
+    optional("thread", Signed),
+    optional("ranges", Text),
+];
+
+pub const TABLES: usize = Table::ALL.len();
+
+pub fn fields(table: Table) -> &'static [Field] {
+    match table {
+        Table::Ranges => RANGES,
+        Table::Calls => CALLS,
+        Table::Kernels => KERNELS,
+        Table::Copies => COPIES,
+        Table::Unfinished => UNFINISHED,
+    }
+}
+
+/// Cell 0 holds a bit for each cell that is null, so no value has to stand for null. The fields follow it.
+pub type Row = [i64; 1 + KERNELS.len()];
+pub const NULLS: usize = 0;
+pub const START: usize = 1;
+pub const DURATION: usize = 2;
+
+/// How many cells of a [`Row`] the table uses.
+pub fn width(table: Table) -> usize {
+    1 + fields(table).len()
+}
+
+/// Each field, with its cell.
+pub fn cells(table: Table) -> impl Iterator<Item = (usize, &'static Field)> {
+    (1..).zip(fields(table))
+}
+
+/// The cells of `row` that hold the id of a string.
+pub fn text_cells(table: Table, row: &Row) -> impl Iterator<Item = usize> + use<> {
+    let nulls = row[NULLS];
+    cells(table)
+        .filter(move |(cell, field)| field.kind == Text && nulls >> cell & 1 == 0)
+        .map(|(cell, _)| cell)
+}
+
+/// A value that fits in a cell.
+trait Cell: Sized {
+    fn to_cell(self) -> Option<i64>;
+    fn from_cell(value: i64, null: bool) -> Self;
+}
+
+macro_rules! cell {
+    ($($type:ty: $to:expr, $from:expr;)+) => {$(
+        impl Cell for $type {
+            fn to_cell(self) -> Option<i64> {
+                Some($to(self))
+            }
+
+            fn from_cell(value: i64, _null: bool) -> Self {
+                $from(value)
+            }
+        }
+    )+};
+}
+
+// A kind that only a newer writer knows reads as the plainest one.
+cell! {
+    i64: |value| value, |value| value;
+    u64: |value| value as i64, |value| value as u64;
+    i32: i64::from, |value| value as i32;
+    u32: i64::from, |value| value as u32;
+    bool: i64::from, |value| value != 0;
+    NameId: |id: NameId| i64::from(id.0), |value| NameId(value as u32);
+    RangeKind: |kind| kind as i64, |code| RangeKind::from_code(code as u64).unwrap_or(RangeKind::Thread);
+    CallKind: |kind| kind as i64, |code| CallKind::from_code(code as u64).unwrap_or(CallKind::Other);
+    CopyKind: |kind| kind as i64, |code| CopyKind::from_code(code as u64).unwrap_or(CopyKind::Unknown);
+}
+
+impl<T: Cell> Cell for Option<T> {
+    fn to_cell(self) -> Option<i64> {
+        self?.to_cell()
+    }
+
+    fn from_cell(value: i64, null: bool) -> Self {
+        (!null).then(|| T::from_cell(value, false))
+    }
+}
+
+struct RowWriter {
+    row: Row,
+    next: usize,
+}
+
+impl RowWriter {
+    #[inline(always)]
+    fn put(&mut self, value: impl Cell) -> &mut Self {
+        match value.to_cell() {
+            Some(value) => self.row[self.next] = value,
+            None => self.row[NULLS] |= 1 << self.next,
+        }
+        self.next += 1;
+        self
+    }
+
+    #[inline(always)]
+    fn placement(&mut self, place: &Placement) -> &mut Self {
+        self.put(place.device).put(place.stream).put(place.correlation).put(place.thread);
+        self.put(place.ranges).put(place.captured_ranges).put(place.graph).put(place.graph_node)
+    }
+}
+
+pub fn to_row(event: &Event) -> Row {
+    let mut out = RowWriter { row: Row::default(), next: START };
+    let time = event.time();
+    out.put(time.start).put(Interval::new(time.start, time.end).duration());
+    match event {
+        Event::Range(range) => {
+            out.put(range.name).put(range.kind).put(range.domain).put(range.thread).put(range.open);
+        }
+        Event::Call(call) => {
+            out.put(call.name).put(call.kind).put(call.thread).put(call.correlation).put(call.nested_ns);
+            out.put(call.bytes).put(call.address).put(call.error).put(call.open);
+        }
+        Event::Kernel(kernel) => {
+            let block = |axis: usize| kernel.block.map(|block| block[axis]);
+            out.put(kernel.name).placement(&kernel.placement).put(kernel.symbol);
+            out.put(kernel.grid[0]).put(kernel.grid[1]).put(kernel.grid[2]);
+            out.put(block(0)).put(block(1)).put(block(2)).put(kernel.registers).put(kernel.shared_bytes);
+        }
+        Event::MemoryOp(op) => {
+            out.put(op.kind).placement(&op.placement).put(op.bytes);
+        }
+        Event::Unfinished(launch) => {
+            out.put(launch.name).put(launch.correlation).put(launch.thread).put(launch.ranges);
+        }
+    }
+    out.row
+}
+
+struct RowReader<F> {
+    cell: F,
+    nulls: i64,
+    next: usize,
+}
+
+impl<F: Fn(usize) -> i64> RowReader<F> {
+    #[inline(always)]
+    fn take<T: Cell>(&mut self) -> T {
+        let index = self.next;
+        self.next += 1;
+        T::from_cell((self.cell)(index), self.nulls >> index & 1 != 0)
+    }
+
+    #[inline(always)]
+    fn placement(&mut self) -> Placement {
+        Placement {
+            device: self.take(),
+            stream: self.take(),
+            correlation: self.take(),
+            thread: self.take(),
+            ranges: self.take(),
+            captured_ranges: self.take(),
+            graph: self.take(),
+            graph_node: self.take(),
+        }
+    }
+}
+
+/// The inverse of [`to_row`]. Fields are named here in the order of their columns.
+#[inline]
+pub fn to_event(table: Table, cell: impl Fn(usize) -> i64) -> Event {
+    let mut row = RowReader { nulls: cell(NULLS), cell, next: START };
+    let start: i64 = row.take();
+    let time = Interval::new(start, start.wrapping_add(row.take()));
+    match table {
+        Table::Ranges => Event::Range(Range {
+            time,
+            name: row.take(),
+            kind: row.take(),
+            domain: row.take(),
+            thread: row.take(),
+            open: row.take(),
+        }),
+        Table::Calls => Event::Call(Call {
+            time,
+            name: row.take(),
+            kind: row.take(),
+            thread: row.take(),
+            correlation: row.take(),
+            nested_ns: row.take(),
+            bytes: row.take(),
+            address: row.take(),
+            error: row.take(),
+            open: row.take(),
+        }),
+        Table::Kernels => Event::Kernel(Kernel {
+            time,
+            name: row.take(),
+            placement: row.placement(),
+            symbol: row.take(),
+            grid: [row.take(), row.take(), row.take()],
+            block: match (row.take(), row.take(), row.take()) {
+                (Some(x), Some(y), Some(z)) => Some([x, y, z]),
+                _ => None,
+            },
+            registers: row.take(),
+            shared_bytes: row.take(),
+        }),
+        Table::Copies => Event::MemoryOp(MemoryOp {
+            time,
+            kind: row.take(),
+            placement: row.placement(),
+            bytes: row.take(),
+        }),
+        Table::Unfinished => Event::Unfinished(Unfinished {
+            time,
+            name: row.take(),
+            correlation: row.take(),
+            thread: row.take(),
+            ranges: row.take(),
+        }),
+    }
+}

@@ -1,0 +1,108 @@
+//! One recorder's hold on a capture.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use kernscope_model::{Note, Process};
+
+use super::claim::{self, Claim, Seat};
+use super::compactor::Compactor;
+use super::{Limits, ProcessWriter, lock};
+use crate::metadata::Document;
+use crate::{files, layout};
+
+/// What a recorder leaves behind.
+#[derive(Debug, Default)]
+pub struct Closed {
+    /// This recorder's process folders.
+    pub folders: Vec<PathBuf>,
+    /// Messages about losses that could not even be stored, for standard error.
+    pub unsaved: Vec<String>,
+}
+
+/// What the writers of all processes have in common.
+pub struct Shared {
+    pub root: PathBuf,
+    pub recorder: String,
+    pub compactor: Compactor,
+    pub outcome: Mutex<Closed>,
+}
+
+/// One recorder's hold on a capture folder. Dropping it unclosed leaves the capture as a kill would.
+pub struct CaptureWriter {
+    shared: Arc<Shared>,
+    limits: Limits,
+    seat: Mutex<Seat>,
+    /// How many of the notes are on disk.
+    saved_notes: Mutex<usize>,
+}
+
+impl CaptureWriter {
+    /// Creates or joins the capture at `path`. An error names the cause and the cure.
+    pub fn claim(path: &Path, claim: Claim) -> anyhow::Result<Self> {
+        let seat = claim::take_seat(path, &claim)?;
+        let shared = Shared {
+            root: path.into(),
+            recorder: seat.name.clone(),
+            compactor: Compactor::default(),
+            outcome: Mutex::default(),
+        };
+        Ok(Self {
+            shared: shared.into(),
+            limits: Limits::default(),
+            seat: seat.into(),
+            saved_notes: 0.into(),
+        })
+    }
+
+    /// Applies to the processes that are added afterwards.
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Never fails: what cannot be written is counted.
+    pub fn add_process(&self, process: &Process) -> ProcessWriter {
+        ProcessWriter::new(self.shared.clone(), self.limits, process)
+    }
+
+    /// Stores a note about the whole job, at once.
+    pub fn add_note(&self, note: Note) {
+        let mut seat = lock(&self.seat);
+        if !seat.record.notes.contains(&note) {
+            seat.record.notes.push(note);
+            // `close` tries again, and reports a failure.
+            let _ = self.save(&seat);
+        }
+    }
+
+    /// Waits for compaction, and marks this recorder as finished.
+    pub fn close(self) -> Closed {
+        self.shared.compactor.drain();
+        let mut closed = std::mem::take(&mut *lock(&self.shared.outcome));
+        let mut seat = lock(&self.seat);
+        seat.record.processes =
+            closed.folders.iter().map(|folder| layout::file_name(folder).into()).collect();
+        if let Err(error) = self.save(&seat) {
+            let unsaved = &seat.record.notes[*lock(&self.saved_notes)..];
+            closed.unsaved.extend(unsaved.iter().map(|note| format!("{} (not stored: {error})", note.text)));
+        }
+        drop(seat);
+        self.seat.into_inner().unwrap_or_else(PoisonError::into_inner).presence.withdraw();
+        closed
+    }
+
+    /// For a program that never started: removes what [`Self::claim`] created, and nothing else.
+    pub fn abandon(self) {
+        claim::leave_seat(&self.shared.root, self.seat.into_inner().unwrap_or_else(PoisonError::into_inner));
+    }
+
+    fn save(&self, seat: &Seat) -> io::Result<()> {
+        files::write_atomically(
+            &layout::recorder_record(&self.shared.root, &seat.name),
+            &seat.record.to_json(),
+        )?;
+        *lock(&self.saved_notes) = seat.record.notes.len();
+        Ok(())
+    }
+}

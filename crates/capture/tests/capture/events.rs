@@ -1,0 +1,133 @@
+//! Events to test with. Their name ids are indices into [`TEXTS`].
+
+use kernscope_model::{
+    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, NameId, Placement, Range, RangeKind,
+    Unfinished,
+};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::{array, option};
+
+pub const TEXTS: &[&str] = &[
+    "saxpy",
+    "",
+    "void gemm<float, 128>(float*)",
+    "[\"step\",\"fwd\"]",
+    "größe ✓\n\0",
+    "KSJ1",
+    "cuLaunchKernel",
+];
+
+pub fn map_names(mut event: Event, mut map: impl FnMut(NameId) -> NameId) -> Event {
+    let ids = match &mut event {
+        Event::Range(range) => vec![Some(&mut range.name), range.domain.as_mut()],
+        Event::Call(call) => vec![Some(&mut call.name)],
+        Event::Kernel(Kernel { name, symbol, placement, .. }) => {
+            vec![Some(name), Some(symbol), placement.ranges.as_mut(), placement.captured_ranges.as_mut()]
+        }
+        Event::MemoryOp(op) => vec![op.placement.ranges.as_mut(), op.placement.captured_ranges.as_mut()],
+        Event::Unfinished(launch) => vec![Some(&mut launch.name), launch.ranges.as_mut()],
+    };
+    ids.into_iter().flatten().for_each(|id| *id = map(*id));
+    event
+}
+
+/// Kernels that follow one another, 100 ns apart.
+pub fn kernels(numbers: std::ops::Range<u64>) -> Vec<Event> {
+    let kernel = |number: u64| Kernel {
+        time: Interval::new(number as i64 * 100, (number * 100 + number * number % 97) as i64),
+        name: NameId(number as u32 % 3),
+        placement: Placement { correlation: Some(number), ..Placement::default() },
+        ..Kernel::default()
+    };
+    numbers.map(|number| Event::Kernel(kernel(number))).collect()
+}
+
+pub fn open_range(start: i64, end: i64) -> Event {
+    let (name, domain) = (NameId(4), Some(NameId(5)));
+    Event::Range(Range {
+        time: Interval::new(start, end),
+        name,
+        kind: RangeKind::Thread,
+        domain,
+        thread: 1,
+        open: true,
+    })
+}
+
+fn number() -> impl Strategy<Value = u64> + Clone {
+    prop_oneof![4 => 0..4u64, 2 => 0..5000u64, 1 => any::<u64>(), 1 => select(vec![1 << 63, u64::MAX, (1 << 63) - 1])]
+}
+
+fn small() -> impl Strategy<Value = u32> + Clone {
+    number().prop_map(|number| number as u32)
+}
+
+fn name() -> impl Strategy<Value = NameId> {
+    (0..TEXTS.len() as u32).prop_map(NameId)
+}
+
+fn time() -> impl Strategy<Value = Interval> {
+    (number(), number()).prop_map(|(start, end)| Interval::new(start as i64, end as i64))
+}
+
+prop_compose! {
+    fn placement()(
+        device in small(), stream in small(), correlation in option::of(number()), thread in option::of(small()),
+        ranges in option::of(name()), captured_ranges in option::of(name()),
+        graph in option::of(small()), graph_node in option::of(number()),
+    ) -> Placement {
+        Placement { device, stream, correlation, thread, ranges, captured_ranges, graph, graph_node }
+    }
+}
+
+prop_compose! {
+    fn kernel()(
+        time in time(), name in name(), symbol in name(), placement in placement(),
+        grid in array::uniform3(number()), block in option::of(array::uniform3(small())),
+        registers in option::of(small()), shared_bytes in option::of(small()),
+    ) -> Event {
+        Event::Kernel(Kernel { time, name, symbol, placement, grid, block, registers, shared_bytes })
+    }
+}
+
+prop_compose! {
+    fn memory_op()(
+        time in time(), kind in select(CopyKind::ALL), placement in placement(), bytes in option::of(number()),
+    ) -> Event {
+        Event::MemoryOp(MemoryOp { time, kind, placement, bytes })
+    }
+}
+
+prop_compose! {
+    fn call()(
+        time in time(), name in name(), kind in select(CallKind::ALL), thread in small(),
+        correlation in option::of(number()), nested_ns in number(), bytes in option::of(number()),
+        address in option::of(number()), error in option::of(any::<i32>()), open in any::<bool>(),
+    ) -> Event {
+        Event::Call(Call { time, name, kind, thread, correlation, nested_ns, bytes, address, error, open })
+    }
+}
+
+prop_compose! {
+    fn range()(
+        time in time(), name in name(), kind in select(RangeKind::ALL), domain in option::of(name()),
+        thread in small(), open in any::<bool>(),
+    ) -> Event {
+        Event::Range(Range { time, name, kind, domain, thread, open })
+    }
+}
+
+prop_compose! {
+    fn unfinished()(
+        time in time(), name in name(), correlation in number(), thread in option::of(small()),
+        ranges in option::of(name()),
+    ) -> Event {
+        Event::Unfinished(Unfinished { time, name, correlation, thread, ranges })
+    }
+}
+
+/// Rich in ties, nulls and extreme values.
+pub fn any_event() -> impl Strategy<Value = Event> {
+    prop_oneof![kernel().boxed(), memory_op().boxed(), call().boxed(), range().boxed(), unfinished().boxed()]
+}

@@ -1,0 +1,5 @@
+//! The capture format, through its public interface.
+
+mod events;
+mod round_trip;
+mod support;
