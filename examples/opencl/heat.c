@@ -136,7 +136,8 @@ static double total_heat(const struct simulation *s) {
     launch(s, s->sum_rows, SIDE, 1);
 
     float sums[SIDE];
-    check(clEnqueueReadBuffer(s->queue, s->row_sums, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL), "download");
+    check(clEnqueueReadBuffer(s->queue, s->row_sums, CL_TRUE, 0, sizeof sums, sums, 0, NULL, NULL),
+          "download");
     double total = 0;
     for (int y = 0; y < SIDE; y++) total += sums[y];
     return total;

@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 use crate::{debian, dist};
 
 const PACKAGES: &[&str] =
-    &["build-essential", "clblast-tests", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
+    &["build-essential", "clblast-tests", "clinfo", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
 
 /// Other people's files that the tests read: `tests/vendor/NAME.txt` is unpacked in `target/vendor/NAME`.
 const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto"];
