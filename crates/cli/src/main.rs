@@ -1,6 +1,8 @@
 //! The `kernscope` command: arguments and messages. Other crates do the computing.
 
 mod console;
+mod export;
+mod report;
 
 use std::process::ExitCode;
 
@@ -15,8 +17,20 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Summarise captures: how busy each device was, and where the time went
+    Report(report::Args),
+    /// Write captures in another tool's format
+    Export(export::Args),
+}
 
 fn main() -> ExitCode {
-    match Cli::parse().command {}
+    let result = match Cli::parse().command {
+        Command::Report(args) => report::run(args),
+        Command::Export(args) => export::run(args),
+    };
+    result.unwrap_or_else(|error| {
+        console::say(format_args!("{error:#}"));
+        ExitCode::FAILURE
+    })
 }

@@ -1,1 +1,39 @@
+//! The one door to traces: it opens any inputs, and runs an analysis or an export on them.
+//! This crate knows no terminal.
+#![forbid(unsafe_code)]
 
+mod inputs;
+mod output;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use kernscope_analysis::{Health, Options, Report};
+
+pub use inputs::open;
+pub use output::IfExists;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Perfetto,
+}
+
+#[derive(Debug)]
+pub struct Exported {
+    pub events: u64,
+    pub health: Health,
+}
+
+/// Damaged input is no error: the report's `health` says what is missing.
+pub fn report(inputs: &[PathBuf], options: &Options) -> Result<Report> {
+    Ok(Report::of(&open(inputs)?, options))
+}
+
+/// A file at `path` appears whole or not at all.
+pub fn export(inputs: &[PathBuf], format: Format, path: &Path, if_exists: IfExists) -> Result<Exported> {
+    let trace = open(inputs)?;
+    let written = output::write(path, if_exists, |out| match format {
+        Format::Perfetto => kernscope_formats::perfetto::write(&trace, out),
+    })?;
+    Ok(Exported { events: written.events, health: Health::of(&trace, &written.damage) })
+}

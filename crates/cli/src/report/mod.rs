@@ -1,0 +1,71 @@
+//! `kernscope report`, and the few lines of it that end a recording.
+
+mod findings;
+mod page;
+mod table;
+mod tables;
+#[cfg(test)]
+mod tests;
+mod text;
+mod units;
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use kernscope_analysis::Options;
+use kernscope_model::Table;
+use regex::Regex;
+
+pub use self::findings::warning_lines;
+use self::page::Page;
+pub use self::units::counted;
+use crate::console;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Captures, or folders of captures
+    #[arg(value_name = "INPUT", required = true)]
+    inputs: Vec<PathBuf>,
+    /// Print every row as JSON, with full names and times in nanoseconds
+    #[arg(long)]
+    json: bool,
+    /// Count the kernels whose name matches as communication, instead of the known collectives
+    #[arg(long, value_name = "REGEX")]
+    comm: Option<Regex>,
+    /// Rows in each table of the text [default: 10 kernels, 8 devices, 5 of the rest]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut options = Options::default();
+    if let Some(rule) = args.comm {
+        options.communication = rule;
+    }
+    let report = kernscope_engine::report(&args.inputs, &options)?;
+    let output = if args.json {
+        serde_json::to_string_pretty(&report)? + "\n"
+    } else {
+        text::full(&report, args.top.map(usize::from), Page::fitting(io::stdout()))
+    };
+    console::print(&output).context("cannot write the report")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub struct Brief {
+    /// Whole lines, fitted to standard error's terminal.
+    pub text: String,
+    pub device_operations: u64,
+}
+
+/// Skips calls and ranges, which are most of a capture, because the user is waiting for a prompt.
+pub fn brief(inputs: &[PathBuf]) -> anyhow::Result<Brief> {
+    let options =
+        Options { tables: &[Table::Kernels, Table::Copies, Table::Unfinished], ..Options::default() };
+    let report = kernscope_engine::report(inputs, &options)?;
+    let text = text::brief(&report, Page::fitting(io::stderr()));
+    Ok(Brief { text, device_operations: report.device_operations() })
+}

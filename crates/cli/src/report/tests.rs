@@ -1,0 +1,134 @@
+//! Snapshots of the text. `UPDATE_SNAPSHOTS=1 cargo test -p kernscope` rewrites them.
+
+#[path = "../../../../tests/support/memory_trace.rs"]
+mod memory_trace;
+
+use std::{env, fs};
+
+use kernscope_analysis::{Options, Report};
+use kernscope_model::{CallKind, CopyKind, Damage, Ending, Note, RangeKind, Window};
+use unicode_width::UnicodeWidthStr;
+
+use self::memory_trace::{MemoryTrace, job};
+use super::page::Page;
+use super::text;
+
+const MS: i64 = 1_000_000;
+const ADD: &str = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>, \
+    std::array<char*, 3ul> >(int, at::native::CUDAFunctor_add<float>, std::array<char*, 3ul>)";
+
+fn report(processes: impl IntoIterator<Item = MemoryTrace>) -> Report {
+    Report::of(&job(processes), &Options::default())
+}
+
+fn full(report: &Report, columns: usize) -> String {
+    text::full(report, None, Page::new(Some(columns)))
+}
+
+fn assert_snapshot(name: &str, text: &str) {
+    let path = format!("{}/src/report/snapshots/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+    if env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        fs::write(&path, text).unwrap();
+    }
+    assert!(fs::read_to_string(&path).unwrap() == text, "{path} differs from:\n{text}");
+}
+
+fn training(mut run: MemoryTrace) -> MemoryTrace {
+    run.call("cuMemAlloc", CallKind::Allocate, 0, MS).bytes = Some(3 << 30);
+    run.range("loaded", RangeKind::Mark, MS, MS);
+    let (step, graph) = (run.path(&["step"]), run.path(&["captured while paused"]));
+    for start in (1..=20).map(|step| step * 10 * MS) {
+        run.range("step", RangeKind::Thread, start, start + 9 * MS);
+        run.call("cuLaunchKernel", CallKind::Launch, start, start + 4200);
+        run.call("cuStreamSynchronize", CallKind::Wait, start + MS, start + 8 * MS);
+        run.copy(CopyKind::HostToDevice, Some(24 << 20), start, start + MS).placement.ranges = step;
+        run.kernel("ampere_sgemm_128x64_tn", start + MS, start + 6 * MS).placement.ranges = step;
+        run.kernel(ADD, start + 6 * MS, start + 6 * MS + 31_000).placement.captured_ranges = graph;
+    }
+    run
+}
+
+fn hung(rank: u32) -> MemoryTrace {
+    let mut run = training(MemoryTrace::rank(rank));
+    run.kernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)", 0, 12 * MS);
+    run.kernel("optimizer", 300 * MS, (301 + i64::from(rank % 50)) * MS);
+    run.unfinished("spin(int*)", 400 * MS, 5000 * MS).ranges = run.path(&["step", "loss"]);
+    run.unfinished(ADD, 401 * MS, 5000 * MS);
+    run.call("cuCtxSynchronize", CallKind::Wait, 402 * MS, 5000 * MS).open = true;
+    run.process.ending = Ending::Killed { signal: Some(9) };
+    run.process.counters = [("ring_full".into(), 12), ("time_adjusted".into(), 3)].into();
+    run
+}
+
+#[test]
+fn a_healthy_run() {
+    let mut run = training(MemoryTrace::new(4242));
+    run.process.windows = Some(vec![Window { start_ns: 0, end_ns: None }]);
+    let report = report([run]);
+    assert_snapshot("healthy", &full(&report, 100));
+    assert_snapshot("narrow", &full(&report, 50));
+}
+
+#[test]
+fn a_hung_job_of_many_ranks() {
+    let report = report((0..100).map(hung));
+    assert_snapshot("hung", &full(&report, 100));
+    assert_snapshot("hung_brief", &text::brief(&report, Page::new(Some(100))));
+}
+
+#[test]
+fn a_run_with_no_device_work_says_why() {
+    let mut run = MemoryTrace::new(7);
+    run.range("step", RangeKind::Thread, 0, MS);
+    run.process.notes.push(Note { text: "CUPTI was not found".into(), incomplete: true });
+    assert_snapshot("no_work", &full(&report([run]), 100));
+}
+
+#[test]
+fn only_an_old_launch_of_an_ended_process_is_called_a_hang() {
+    let text = |age, ending| {
+        let mut run = MemoryTrace::new(7);
+        run.unfinished("spin", 0, age);
+        run.process.ending = ending;
+        text::brief(&report([run]), Page::new(None))
+    };
+    let killed = Ending::Killed { signal: None };
+    assert!(text(1000 * MS, killed).contains("spin never finished"));
+    assert!(
+        text(999 * MS, killed).ends_with("1 launch was in flight when the trace ends, starting with spin.\n")
+    );
+    assert!(text(1000 * MS, Ending::Running).contains("spin has not finished yet"));
+}
+
+#[test]
+fn thousands_of_warnings_fit_a_screen() {
+    let report = report((0..1000).map(|rank| {
+        let mut run = MemoryTrace::rank(rank);
+        run.damage.push(Damage { message: format!("file {rank} is cut"), lost_records: 1 });
+        run
+    }));
+    let text = full(&report, 100);
+    assert!(text.lines().count() < 30 && text.contains("And 980 more"), "{text}");
+}
+
+#[test]
+fn any_name_fits_any_width_and_controls_nothing() {
+    let name = "\x1b[2J\r\n\u{9b}\u{202e} 行列の積 ".repeat(20);
+    let mut run = hung(0);
+    run.process.command = format!("python {name}");
+    run.process.devices.insert(0, name.clone());
+    run.process.notes.push(Note { text: name.clone(), incomplete: false });
+    run.kernel(&name, 0, 9000 * MS).placement.ranges = run.path(&[&name]);
+    run.call(&name, CallKind::Wait, 0, 9000 * MS).open = true;
+    run.unfinished(&name, 0, 9000 * MS).ranges = run.path(&[&name]);
+    let report = report([run]);
+    for columns in 40..140 {
+        let text = full(&report, columns);
+        assert!(text.contains(r"\u{1b}[2J\r\n\u{9b}"));
+        for line in text.split('\n') {
+            let is_one_word = !line.trim_start().contains(' ');
+            assert!(line.width() <= columns || is_one_word, "{columns}: {line}");
+            assert!(!line.contains(|c: char| c.is_control() || c == '\u{202e}'), "{line:?}");
+        }
+    }
+}
