@@ -1,6 +1,7 @@
 //! The `kernscope` command: arguments and messages. Other crates do the computing.
 
 mod console;
+mod dump;
 mod export;
 mod report;
 
@@ -22,12 +23,15 @@ enum Command {
     Report(report::Args),
     /// Write captures in another tool's format
     Export(export::Args),
+    /// Read and compare what kernels printed and dumped from inside
+    Dump(dump::Args),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Report(args) => report::run(args),
         Command::Export(args) => export::run(args),
+        Command::Dump(args) => dump::run(args),
     };
     result.unwrap_or_else(|error| {
         console::say(format_args!("{error:#}"));
