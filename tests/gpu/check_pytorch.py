@@ -86,6 +86,10 @@ def program_uses_torch_profiler(case):
     # CUPTI has one client, so what torch.profiler got is missing from the capture.
     if theirs:
         case.equal("complete, though torch.profiler took records", report["complete"], False)
+    else:
+        expect_nothing_lost(case, report)
+        measured_ns = by_name(report["ranges"], "device_ns").get("measured")
+        case.expect("device ns recorded while torch.profiler was on", measured_ns, "some", measured_ns)
 
 
 @gpu_case(slow=True, needs=["torch", "triton"])

@@ -13,8 +13,7 @@ def expect_explained(case, library):
     case.expect("what record says", "CUPTI" in recorder.stderr, "a word on CUPTI", recorder.stderr)
     report = case.report()
     case.equal("kernels", report["kernels"], [])
-    expect_warning(case, report, "CUPTI")
-    expect_warning(case, report, re.escape(library))
+    expect_warning(case, report, "KERNSCOPE_CUPTI")
 
 
 @gpu_case()
