@@ -1,6 +1,6 @@
 //! Whether a recorder still runs.
 //!
-//! A recorder holds `flock` on its lock file, touches it now and then, and deletes it when it is done, which
+//! A recorder holds `flock` on its lock file, writes the time in it now and then, and deletes it when it is done, which
 //! works even on a full disk. The lock is the best sign, but some file systems have none, and some keep
 //! each host's locks to that host.
 
@@ -9,9 +9,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
-use rustix::fs::{FlockOperation, Timespec, Timestamps, UTIME_NOW, flock, futimens};
+use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
 
@@ -19,8 +19,8 @@ use crate::metadata::{Document, RecorderRecord, Unreadable};
 use crate::{files, layout};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
-/// Allows for NFS's attribute cache, and for clocks that differ.
-const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(90);
+/// Allows for a slow file server, and for clocks that differ.
+pub const SILENCE_OF_THE_DEAD: Duration = Duration::from_secs(30);
 
 pub fn host_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
@@ -30,9 +30,17 @@ pub fn boot_id() -> String {
     fs::read_to_string("/proc/sys/kernel/random/boot_id").map_or_else(|_| host_name(), |id| id.trim().into())
 }
 
-pub fn touch(file: &File) {
-    let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
-    let _ = futimens(file, &Timestamps { last_access: now, last_modification: now });
+/// In the content, not the modification time, which a copy of a killed capture would renew.
+fn write_heartbeat(file: &File) -> io::Result<()> {
+    let seconds = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    // Closing a descriptor, even a duplicate, makes NFS send what was written.
+    files::write_at(&file.try_clone()?, format!("{seconds}\n").as_bytes(), 0)
+}
+
+fn has_recent_heartbeat(path: &Path) -> bool {
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+    let beat = fs::read_to_string(path).ok().and_then(|text| text.trim().parse().ok());
+    beat.is_some_and(|beat| now.saturating_sub(beat) < SILENCE_OF_THE_DEAD.as_secs())
 }
 
 /// Shows that this recorder is alive, until it is dropped.
@@ -49,11 +57,12 @@ impl Presence {
         let path = layout::recorder_lock(root, recorder);
         let file = File::create_new(&path)?;
         let locked = flock(&file, FlockOperation::NonBlockingLockExclusive).is_ok();
+        let _ = write_heartbeat(&file);
         let heartbeat = file.try_clone().ok().and_then(|file| {
             let (stop, stopped) = mpsc::channel();
             let beat = move || {
                 while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    touch(&file);
+                    let _ = write_heartbeat(&file);
                 }
             };
             Some((stop, thread::Builder::new().name("heartbeat".into()).spawn(beat).ok()?))
@@ -98,8 +107,7 @@ fn state(root: &Path, recorder: &str, record: &RecorderRecord) -> State {
     let live = if probe == Some(Err(Errno::WOULDBLOCK)) {
         true
     } else if record.boot_id != boot_id() {
-        let touched = fs::metadata(&path).and_then(|metadata| metadata.modified());
-        touched.is_ok_and(|time| time.elapsed().unwrap_or_default() < SILENCE_OF_THE_DEAD)
+        has_recent_heartbeat(&path)
     } else if record.locked && probe == Some(Ok(())) {
         false
     } else {

@@ -130,3 +130,65 @@ fn keep_within(budget: usize, heads: &BinaryHeap<Reverse<Key>>, cursors: &mut [O
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kernscope_model::{Event, Interval, Kernel};
+
+    use super::*;
+    use crate::schema;
+
+    /// The starts of each segment's kernels, and the segments loaded so far.
+    struct Starts(Vec<Vec<i64>>, Vec<u64>, Names);
+
+    impl Source for Starts {
+        fn load(&mut self, table: Table, segment: u64) -> Option<Columns> {
+            self.1.push(segment);
+            let mut columns = Columns::new(table);
+            for &start in &self.0[segment as usize] {
+                let kernel = Kernel { time: Interval::new(start, start), ..Kernel::default() };
+                columns.push(&schema::to_row(&Event::Kernel(kernel)));
+            }
+            Some(columns)
+        }
+
+        fn names(&self) -> &Names {
+            &self.2
+        }
+    }
+
+    /// Checks the order, and gives the loads.
+    fn loads(budget: usize, starts: Vec<Vec<i64>>) -> Vec<u64> {
+        let mut expected = starts.concat();
+        expected.sort();
+        let run = |(segment, starts): (u64, &Vec<i64>)| Run {
+            table: Table::Kernels,
+            segment,
+            first_start: starts[0],
+            held: None,
+        };
+        let runs = (0..).zip(&starts).map(run).collect();
+        let (mut source, mut seen) = (Starts(starts, Vec::new(), Names::default()), Vec::new());
+        let _ = merge_within(budget, runs, &mut source, &mut |event, _| {
+            seen.push(event.time().start);
+            ControlFlow::Continue(())
+        });
+        assert_eq!(seen, expected);
+        source.1
+    }
+
+    #[test]
+    fn runs_that_start_early_are_set_aside_until_their_time() {
+        let starts = || {
+            (0..4).map(|run| [run - 10].into_iter().chain(run * 2000..run * 2000 + 2000).collect()).collect()
+        };
+        assert_eq!(loads(usize::MAX, starts()), [0, 1, 2, 3]);
+        assert_eq!(loads(0, starts()), [0, 1, 2, 3, 1, 2, 3]);
+    }
+
+    #[test]
+    fn interleaved_runs_merge_in_any_budget() {
+        let starts = (0..4).map(|run| (0..3000).map(|row| row * 4 + run).collect()).collect();
+        assert!(loads(0, starts).len() <= 4 * (1 + 3000 / ROWS_KEPT));
+    }
+}

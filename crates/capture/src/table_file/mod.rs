@@ -9,3 +9,6 @@ mod write;
 pub use read::decode;
 pub use seal::Seal;
 pub use write::encode;
+
+#[cfg(test)]
+mod tests;

@@ -120,8 +120,13 @@ fn decide_and_sit(root: &Path, claim: &Claim, created: &mut Vec<PathBuf>) -> Res
 }
 
 fn in_use(root: &Path, recorder: &Recorder) -> anyhow::Error {
+    let delay = if recorder.record.boot_id == liveness::boot_id() {
+        String::new()
+    } else {
+        format!(" (a kill on another host shows after {} s)", liveness::SILENCE_OF_THE_DEAD.as_secs())
+    };
     anyhow!(
-        "{} is being written by {}; wait for it to end, or choose another name with -o",
+        "{} is being written by {}; wait for it to end{delay}, or choose another name with -o",
         root.display(),
         recorder.label()
     )

@@ -8,7 +8,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::{files, layout, liveness};
+use rustix::fs::{Timespec, Timestamps, UTIME_NOW, futimens};
+
+use crate::{files, layout};
 
 /// A lock that nobody touches for this long was left by a killed recorder.
 const STALE_AFTER: Duration = Duration::from_secs(10);
@@ -50,7 +52,8 @@ impl ClaimLock {
 
     /// Tells those who wait that the holder is still at work.
     pub fn renew(&self) {
-        liveness::touch(&self.file);
+        let now = Timespec { tv_sec: 0, tv_nsec: UTIME_NOW };
+        let _ = futimens(&self.file, &Timestamps { last_access: now, last_modification: now });
     }
 }
 

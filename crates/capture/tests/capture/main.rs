@@ -1,5 +1,10 @@
 //! The capture format, through its public interface.
 
+mod claims;
+mod compatibility;
+mod damage;
 mod events;
+mod failed_writes;
+mod live;
 mod round_trip;
 mod support;
