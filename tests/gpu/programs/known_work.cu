@@ -38,7 +38,8 @@ template <typename T, int N> __global__ void scaled(T *data) { *data *= N; }
 
 constexpr size_t DEVICE_BYTES = 3000000, PINNED_BYTES = 2000000, POOLED_BYTES = 1000000;
 
-static void launch_in_each_way(float *device) {
+static void launch_in_each_way(void *memory) {
+    float *device = static_cast<float *>(memory);
     const cudaFuncAttributes attributes = load(shaped);
     say("registers", attributes.numRegs);
     say("static_shared_bytes", attributes.sharedSizeBytes);
@@ -148,7 +149,7 @@ int main() {
     CHECK(cudaGetDeviceProperties(&properties, 0));
     say("device_name", '"' + std::string(properties.name) + '"');
 
-    launch_in_each_way((float *)device);
+    launch_in_each_way(device);
     launch_from_threads();
     copy_and_set(device, pinned, stream);
     replay_a_graph(device, pinned, stream);
