@@ -57,7 +57,7 @@ fn parse_and_print(symbol: &str) -> Option<String> {
         Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_DEPTH)).ok()?;
     let mut name = BoundedText(String::new());
     parsed.structured_demangle(&mut name, &DemangleOptions::new().recursion_limit(MAX_DEPTH)).ok()?;
-    Some(drop_inner_return_types(&respell_literals(&name.0)))
+    Some(move_const_out_of_lambdas(&drop_inner_return_types(&respell_literals(&name.0))))
 }
 
 struct BoundedText(String);
@@ -111,6 +111,24 @@ fn drop_inner_return_types(name: &str) -> String {
             text.push_str("void ");
         }
         text.push_str(piece);
+    }
+    text
+}
+
+/// The library prints `{lambda(Half)#1} const&` as `{lambda(Half const)#1}&`. A symbol never keeps the
+/// `const` of a parameter passed by value, so one found there belongs to the lambda.
+fn move_const_out_of_lambdas(name: &str) -> String {
+    let mut pieces = name.split("{lambda(");
+    let mut text = pieces.next().unwrap_or("").to_owned();
+    for piece in pieces {
+        text.push_str("{lambda(");
+        let misplaced = piece.split_once('}').and_then(|(lambda, rest)| {
+            let at = lambda.find(" const,").or(lambda.find(" const)"))?;
+            let (before, after) = (&lambda[..at], &lambda[at + " const".len()..]);
+            let is_parameter = before.matches('<').count() == before.matches('>').count();
+            (is_parameter && rest.starts_with('&')).then_some([before, after, "} const", rest])
+        });
+        text.extend(misplaced.unwrap_or([piece, "", "", ""]));
     }
     text
 }

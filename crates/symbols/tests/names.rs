@@ -13,6 +13,10 @@ const ADD: &str = "_ZN2at6native18elementwise_kernelILi128ELi2EZNS0_22gpu_kernel
 fn symbols_read_as_cxxfilt_prints_them() {
     assert_eq!(demangle("_Z5saxpyifPKfPf"), "saxpy(int, float, float const*, float*)");
     assert_eq!(demangle("_Z1kILj3ELln2EEvPKvPFviE"), "void k<3u, -2l>(void const*, void (*)(int))");
+    assert_eq!(
+        demangle("_Z1kIZ1fvEUlN3c104HalfEbE_EvRKT_"),
+        "void k<f()::{lambda(c10::Half, bool)#1}>(f()::{lambda(c10::Half, bool)#1} const&)"
+    );
     let lambda = "at::native::sigmoid_kernel_cuda(at::TensorIteratorBase&)::{lambda()#2}::operator()() const::\
         {lambda()#4}::operator()() const::{lambda(c10::BFloat16)#1}, std::array<char*, 2ul>";
     assert_eq!(
