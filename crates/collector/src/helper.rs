@@ -54,6 +54,11 @@ impl Process {
         }
     }
 
+    /// Has the back ends send all finished work, and waits for that a bounded time.
+    pub fn flush(&self) {
+        self.helper.flush(ABRUPT_EXIT_WAIT_NS);
+    }
+
     fn obey(&self) {
         let control = self.ring.control();
         let request = control.request();
@@ -144,7 +149,7 @@ pub extern "C" fn farewell(farewell: Farewell) {
         return;
     };
     if farewell != Farewell::None {
-        process.helper.flush(ABRUPT_EXIT_WAIT_NS);
+        process.flush();
     }
     process.ring.control().set_farewell(farewell);
 }

@@ -19,6 +19,7 @@ pub use backend::{Backend, Occasion};
 pub use emitter::{Emitter, emit, with_emitter};
 pub use guard::guard;
 pub use helper::farewell;
+pub use kernscope_ring::clock::TickSource;
 pub use kernscope_ring::record;
 pub use per_process::PerProcess;
 pub use process::{Process, runtime};

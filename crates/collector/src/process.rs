@@ -22,7 +22,6 @@ pub mod runtime {
 const MOST_BACKENDS: usize = 4;
 
 pub struct Process {
-    /// Differs from that of every ancestor, so that state left by one can be told apart.
     pub(crate) epoch: u64,
     pub(crate) ring: Ring,
     pub(crate) ticks: TickSource,
@@ -47,6 +46,12 @@ impl Process {
             recording: AtomicBool::new(recording),
             backends: Default::default(),
         }
+    }
+
+    /// Differs from that of every ancestor, so that state left by one can be told apart.
+    #[inline(always)]
+    pub fn epoch(&self) -> u64 {
+        self.epoch
     }
 
     /// Whether calls and device work are wanted now. Ranges are always sent: one may span a pause.

@@ -1,1 +1,112 @@
+//! CUDA, through CUPTI: callbacks on the calls that matter, and activity records for device work.
+//!
+//! It measures kernels, copies and sets, on CUDA 12 and 13. The launching thread only sends the
+//! call; the helper thread decodes the records.
 
+mod buffers;
+mod callbacks;
+mod cupti;
+mod decode;
+mod early;
+mod functions;
+mod harvest;
+pub mod layout;
+mod library;
+mod torch_profiler;
+
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Mutex, OnceLock};
+
+use kernscope_collector::{Backend, Occasion, Process};
+
+use crate::cupti::Cupti;
+use crate::harvest::Harvester;
+
+/// Helper ticks of pause after which activity is turned off. Short pauses then miss no launch.
+const PAUSED_TICKS_BEFORE_DISABLING: u32 = 10;
+
+static CUDA: OnceLock<Cuda> = OnceLock::new();
+
+struct Cuda {
+    process: &'static Process,
+    epoch: u64,
+    cupti: Cupti,
+    functions: functions::Functions,
+    torch_profiler: torch_profiler::Watch,
+    buffers: buffers::Pool,
+    active: AtomicBool,
+    paused_ticks: AtomicU32,
+    /// Only the helper thread takes this lock, so nothing ever waits for it.
+    harvester: Mutex<Harvester>,
+}
+
+impl Cuda {
+    /// `None` in a forked child, where CUDA cannot be used.
+    #[inline]
+    fn get() -> Option<&'static Self> {
+        CUDA.get().filter(|cuda| Process::attached().is_some_and(|process| process.epoch() == cuda.epoch))
+    }
+}
+
+/// Called by the driver, from `cuInit`. A failure becomes a note, and the program runs on untraced.
+pub fn initialize() {
+    static BEGUN: AtomicBool = AtomicBool::new(false);
+    if let Some(process) = Process::get()
+        && !BEGUN.swap(true, SeqCst)
+        && let Err(reason) = start(process)
+    {
+        process.note(true, &format!("CUDA was not recorded: {reason}"));
+    }
+}
+
+fn start(process: &'static Process) -> Result<(), String> {
+    let cupti = Cupti::load()?;
+    let subscriber = cupti.subscribe(callbacks::on_callback)?;
+    let cuda = CUDA.get_or_init(|| Cuda {
+        process,
+        epoch: process.epoch(),
+        functions: functions::Functions::choose(&cupti),
+        torch_profiler: torch_profiler::Watch::new(),
+        buffers: buffers::Pool::default(),
+        active: AtomicBool::new(false),
+        paused_ticks: AtomicU32::new(0),
+        harvester: Mutex::default(),
+        cupti,
+    });
+    cuda.cupti.prepare_activity(process.tick_source(), buffers::on_request, buffers::on_delivery)?;
+    for (domain, id) in cuda.functions.ids().chain(callbacks::GRAPH_CALLBACKS) {
+        cuda.cupti.enable_callback(subscriber, domain, id);
+    }
+    process.register(cuda);
+    Ok(())
+}
+
+impl Backend for Cuda {
+    /// Activity slows launches even after it is turned off, so it stays off until first needed.
+    fn resume(&self) {
+        self.paused_ticks.store(0, SeqCst);
+        if !self.active.swap(true, SeqCst)
+            && let Err(reason) = callbacks::unrecorded(|| self.cupti.set_activity(true))
+        {
+            self.process.note(true, &format!("CUDA's device work was not recorded: {reason}"));
+        }
+    }
+
+    fn collect(&self, occasion: Occasion) {
+        callbacks::unrecorded(|| {
+            self.harvester.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).collect(self, occasion);
+            if self.active.load(SeqCst)
+                && !self.process.recording()
+                && self.paused_ticks.fetch_add(1, SeqCst) >= PAUSED_TICKS_BEFORE_DISABLING
+            {
+                let _ = self.cupti.set_activity(false);
+                self.active.store(false, SeqCst);
+                // The program may have resumed meanwhile, and found activity still on.
+                if self.paused_ticks.load(SeqCst) == 0 {
+                    self.resume();
+                }
+            }
+        });
+    }
+}

@@ -1,0 +1,152 @@
+//! What runs on the program's threads, inside its CUDA calls.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use kernscope_collector::ranges::c_text;
+use kernscope_collector::record::{Allocation, CallEnter, NO_NAME, Record, UNKNOWN};
+use kernscope_collector::{emit, guard, with_emitter};
+use kernscope_model::CallKind;
+
+use crate::Cuda;
+use crate::functions::Role;
+use crate::layout::*;
+
+/// They stay on while recording is paused: a graph is often captured in the warm-up.
+pub const GRAPH_CALLBACKS: [(u32, u32); 2] =
+    [(DOMAIN_RESOURCE, GRAPH_NODE_CREATED), (DOMAIN_RESOURCE, GRAPH_NODE_CLONED)];
+
+/// In a call's scratch word: its entry was sent, so its exit must be, even after a pause.
+const ENTERED: u64 = u64::from_le_bytes(*b"entered!");
+
+thread_local! {
+    static OWN_CALL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `work`, whose CUDA calls are ours and not the program's.
+pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
+    let before = OWN_CALL.replace(true);
+    let result = work();
+    OWN_CALL.set(before);
+    result
+}
+
+/// CUPTI's ids have 32 bits, which a long job uses up. This gives the 64-bit id nearest the latest.
+#[inline]
+pub fn widen(correlation: u32) -> u64 {
+    static RECENT: AtomicU64 = AtomicU64::new(0);
+    let recent = RECENT.load(Relaxed);
+    let wide = nearest(recent, correlation);
+    // Seldom written, so that threads share the cache line.
+    if wide > recent + (1 << 24) {
+        RECENT.store(wide, Relaxed);
+    }
+    wide
+}
+
+fn nearest(recent: u64, low_bits: u32) -> u64 {
+    recent.checked_add_signed((low_bits.wrapping_sub(recent as u32) as i32).into()).unwrap_or(low_bits.into())
+}
+
+pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *const c_void) {
+    guard(|| {
+        let cuda = Cuda::get()?;
+        // SAFETY: CUPTI passes the domain's type of data, valid for this call.
+        unsafe {
+            if domain == DOMAIN_RESOURCE {
+                on_graph_node(cuda, id, data.cast::<ResourceData>().as_ref()?.descriptor.as_ref()?);
+            } else {
+                let (role, call) = (cuda.functions.role(domain, id)?, data.cast::<CallbackData>().as_ref()?);
+                if call.site == SITE_ENTER { on_enter(cuda, role, call) } else { on_exit(cuda, role, call) }
+            }
+        }
+        Some(())
+    });
+}
+
+/// # Safety
+/// `call` is CUPTI's, for a function of this role.
+#[inline]
+unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData) {
+    let wanted = cuda.process.recording() && !matches!(role, Role::SwitchRecording(_)) && !OWN_CALL.get();
+    // SAFETY: the caller's promise. The symbol is set for launches alone.
+    let (function, kernel) = unsafe {
+        if let Some(scratch) = call.scratch.as_mut() {
+            *scratch = if wanted { ENTERED } else { 0 };
+        }
+        if !wanted {
+            return;
+        }
+        (c_text(call.function_name), if role == Role::LaunchKernel { c_text(call.symbol_name) } else { &[] })
+    };
+    let (kind, expect) = role.kind_and_expectation();
+    with_emitter(|emitter| {
+        let function = emitter.name(function);
+        let kernel = if kernel.is_empty() { NO_NAME } else { emitter.name(kernel) };
+        let correlation = widen(call.correlation);
+        emitter.emit(Record::Enter(&CallEnter {
+            correlation,
+            function,
+            kernel,
+            kind: kind as u16,
+            expect,
+            unused: 0,
+        }))
+    });
+}
+
+/// # Safety
+/// As for [`on_enter`].
+#[inline]
+unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData) {
+    match role {
+        Role::SwitchRecording(recording) => return cuda.process.switch(recording),
+        Role::Plain(CallKind::Wait) => cuda.torch_profiler.look(cuda.process),
+        _ => {}
+    }
+    // SAFETY: the caller's promise. A call that succeeded had valid pointers among its parameters.
+    unsafe {
+        if call.scratch.as_ref() != Some(&ENTERED) {
+            return;
+        }
+        // The two runtime functions that give a string, and the one that gives a struct, have no status.
+        let has_status = role != Role::Plain(CallKind::Other) || returns_status(c_text(call.function_name));
+        let error = if has_status { call.result.as_ref().copied().unwrap_or(0) } else { 0 };
+        let parameter = |index| *call.parameters.add(index);
+        let result = |index| (parameter(index) as *const u64).as_ref().copied().unwrap_or(0);
+        let allocation = match role {
+            _ if error != 0 || call.parameters.is_null() => None,
+            Role::Allocate => Some(Allocation { address: result(0), bytes: parameter(1) }),
+            Role::AllocatePitched => {
+                Some(Allocation { address: result(0), bytes: result(1).saturating_mul(parameter(3)) })
+            }
+            Role::Free => Some(Allocation { address: parameter(0), bytes: UNKNOWN }),
+            _ => None,
+        };
+        emit(Record::Exit { correlation: widen(call.correlation), error, allocation });
+    }
+}
+
+fn returns_status(function: &[u8]) -> bool {
+    !function.starts_with(b"cudaGetError") && !function.starts_with(b"cudaCreateChannelDesc")
+}
+
+/// # Safety
+/// `data` is CUPTI's, for this callback.
+unsafe fn on_graph_node(cuda: &Cuda, id: u32, data: &GraphData) {
+    // SAFETY: the nodes live as long as the callback.
+    let node_id =
+        |node: *mut c_void| if node.is_null() { 0 } else { unsafe { cuda.cupti.graph_node_id(node) } };
+    let original = if id == GRAPH_NODE_CLONED { node_id(data.original_node) } else { 0 };
+    emit(Record::GraphNode { node: node_id(data.node), original });
+}
+
+#[test]
+fn correlation_ids_carry_on_past_32_bits() {
+    assert_eq!(nearest(0, 7), 7);
+    assert_eq!(nearest(0, u32::MAX - 1), u64::from(u32::MAX - 1));
+    assert_eq!(nearest(u64::from(u32::MAX - 9), 5), (1 << 32) + 5);
+    assert_eq!(nearest((1 << 32) + 5, u32::MAX - 9), u64::from(u32::MAX - 9));
+}
