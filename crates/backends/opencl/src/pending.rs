@@ -1,0 +1,121 @@
+//! Commands whose events we hold, until they finish.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, MutexGuard, TryLockError};
+
+use kernscope_collector::record::{DeviceOp, Record};
+use kernscope_collector::{Process, emit};
+use kernscope_model::Counter;
+
+use crate::cl;
+use crate::functions::index;
+
+pub struct Command {
+    /// We own one reference to it.
+    pub event: usize,
+    /// Complete but for the times.
+    pub op: DeviceOp,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Up to the first unfinished command.
+    Front,
+    /// Every command: on an out-of-order queue any may finish first.
+    All,
+    /// Every command, reporting those that are unfinished.
+    AllAndReport,
+}
+
+#[derive(Default)]
+pub struct Pending {
+    incoming: Mutex<VecDeque<Command>>,
+    /// Only ever tried, so no thread waits for one that is calling the driver.
+    backlog: Mutex<VecDeque<Command>>,
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+impl Pending {
+    #[inline]
+    pub fn push(&self, process: &Process, command: Command) {
+        let mut incoming = lock(&self.incoming);
+        if incoming.try_reserve(1).is_ok() {
+            return incoming.push_back(command);
+        }
+        drop(incoming);
+        command.abandon(process, Counter::Untimed);
+    }
+
+    /// Sends what has finished. False if another thread is doing so.
+    pub fn harvest(&self, process: &Process, reach: Reach) -> bool {
+        let mut backlog = match self.backlog.try_lock() {
+            Ok(backlog) => backlog,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => return false,
+        };
+        {
+            let mut incoming = lock(&self.incoming);
+            if backlog.is_empty() {
+                std::mem::swap(&mut *backlog, &mut *incoming);
+            } else if backlog.try_reserve(incoming.len()).is_ok() {
+                backlog.append(&mut incoming);
+            }
+        }
+        while backlog.front_mut().is_some_and(|command| command.settle(process)) {
+            backlog.pop_front();
+        }
+        if reach != Reach::Front {
+            backlog.retain_mut(|command| !command.settle(process));
+        }
+        if reach == Reach::AllAndReport {
+            for Command { op, .. } in backlog.iter() {
+                emit(Record::InFlight { correlation: op.correlation, graph_node: 0, kernel: op.kernel });
+            }
+        }
+        true
+    }
+}
+
+impl Command {
+    /// If it is over, sends it and lets its event go.
+    #[inline]
+    fn settle(&mut self, process: &Process) -> bool {
+        // SAFETY: we own a reference to the event.
+        let status = unsafe {
+            cl::query::<i32>(index::clGetEventInfo, self.event, cl::EVENT_COMMAND_EXECUTION_STATUS)
+        };
+        match status {
+            Some(cl::COMPLETE) if self.read_times().is_some() => {
+                emit(Record::DeviceOp(&self.op));
+                self.release();
+            }
+            Some(1..) => return false,
+            Some(..0) => self.abandon(process, Counter::CommandFailed),
+            _ => self.abandon(process, Counter::Untimed),
+        }
+        true
+    }
+
+    fn read_times(&mut self) -> Option<()> {
+        // SAFETY: we own a reference to the event.
+        let time = |name| unsafe { cl::query::<u64>(index::clGetEventProfilingInfo, self.event, name) };
+        let (start, end) = (time(cl::PROFILING_COMMAND_START)?, time(cl::PROFILING_COMMAND_END)?);
+        let queued = time(cl::PROFILING_COMMAND_QUEUED).filter(|&queued| queued <= start).unwrap_or(0);
+        (self.op.sync_device, self.op.start, self.op.end) = (queued, start, end);
+        (start != 0 && start <= end).then_some(())
+    }
+
+    fn abandon(&self, process: &Process, reason: Counter) {
+        process.count(reason, 1);
+        emit(Record::Abandoned { correlation: self.op.correlation });
+        self.release();
+    }
+
+    fn release(&self) {
+        // SAFETY: we own a reference to the event, and do not use it again.
+        unsafe { cl::call(index::clReleaseEvent, &[self.event]) };
+    }
+}
