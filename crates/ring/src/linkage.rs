@@ -15,6 +15,9 @@ pub const ALL_CALLS_VARIABLE: &CStr = c"KERNSCOPE_ALL_CALLS";
 /// Set for `--capture-range cuda-profiler`.
 pub const PROGRAM_WINDOWS_VARIABLE: &CStr = c"KERNSCOPE_PROGRAM_WINDOWS";
 
+/// How the names of accelerator runtimes' libraries begin.
+pub const RUNTIME_LIBRARIES: [&str; 4] = ["libOpenCL", "libcuda.so", "libcudart", "libamdhip64"];
+
 /// Where launchers put a rank, innermost launcher first: `torchrun` may run under `srun`.
 pub const RANK_VARIABLES: [&CStr; 8] = [
     c"RANK",
