@@ -1,1 +1,143 @@
+//! Starts a program, drains its processes' rings, and writes the capture.
+//!
+//! Everything costly happens here, outside the traced process: pairing records, demangling,
+//! compression and disk.
 
+mod assembler;
+mod environment;
+mod evidence;
+mod host_clock;
+mod job;
+mod output;
+mod remote;
+mod rendezvous;
+mod session;
+mod signals;
+mod survivors;
+mod tap;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+
+use anyhow::Context;
+use kernscope_capture::Claim;
+use kernscope_model::Note;
+pub use kernscope_ring::clock::TickSource;
+
+pub use crate::environment::prefix;
+use crate::evidence::Evidence;
+use crate::host_clock::HostClock;
+pub use crate::remote::switch;
+use crate::rendezvous::Rendezvous;
+use crate::session::Session;
+use crate::signals::Signals;
+
+pub struct Options {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    /// `None` for `PROGRAM-TIME.kscope`.
+    pub output: Option<PathBuf>,
+    pub force: bool,
+    pub start_paused: bool,
+    /// The program's own start and stop calls switch recording.
+    pub program_windows: bool,
+    pub all_calls: bool,
+    pub preload: bool,
+}
+
+pub enum Failure {
+    /// Ours, before the program started.
+    Setup(anyhow::Error),
+    /// The program could not be started.
+    Start(std::io::Error),
+}
+
+pub struct Recording {
+    pub status: ExitStatus,
+    pub path: PathBuf,
+    /// The folders of this recorder's processes: a capture may have other recorders.
+    pub folders: Vec<PathBuf>,
+    /// About the whole run, and losses that could not even be stored.
+    pub messages: Vec<String>,
+}
+
+/// Runs the program to its end. Call it before any thread is started: it takes over signals.
+///
+/// `started` gets the capture's path once the program runs.
+pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recording, Failure> {
+    let mut signals = Signals::take_over().context("cannot watch for signals").map_err(Failure::Setup)?;
+    let rendezvous = Rendezvous::open().map_err(Failure::Setup)?;
+    let clock = HostClock::start(TickSource::detect());
+    let mut command = Command::new(&options.program);
+    command.args(&options.arguments);
+    let notes =
+        environment::prepare(&mut command, options, &rendezvous, clock.source()).map_err(Failure::Setup)?;
+    let recording = !options.start_paused && !options.program_windows;
+    rendezvous.set_paused(!recording);
+
+    let words: Vec<_> =
+        [&options.program].into_iter().chain(&options.arguments).map(|word| word.to_string_lossy()).collect();
+    let claim = Claim {
+        job: job::id(|name| std::env::var(name).ok()),
+        rank: kernscope_ring::linkage::rank(),
+        force: options.force,
+        socket: rendezvous.socket(),
+        command: quote(&words),
+    };
+    let (path, capture) =
+        output::claim(options.output.as_deref(), &options.program, claim).map_err(Failure::Setup)?;
+    let inherited = signals.inherited;
+    // SAFETY: `restore` is async-signal-safe.
+    unsafe {
+        command.pre_exec(move || {
+            inherited.restore();
+            Ok(())
+        })
+    };
+    let mut program = match command.spawn() {
+        Ok(program) => program,
+        Err(error) => {
+            capture.abandon();
+            return Err(Failure::Start(error));
+        }
+    };
+    started(&path);
+
+    let evidence = Evidence {
+        ever_recording: recording,
+        program_windows: options.program_windows,
+        preloaded: options.preload,
+        ..Evidence::default()
+    };
+    let mut session = Session::new(&rendezvous, &capture, clock, &program, evidence);
+    notes.into_iter().for_each(|note| session.note(note.incomplete, note.text));
+    let (status, evidence) = session
+        .run(&mut program, &mut signals)
+        .context("cannot wait for the program")
+        .map_err(Failure::Setup)?;
+    let mut messages = evidence.notes.clone();
+    if let Some(text) = evidence.why_no_device_work() {
+        messages.push(text.clone());
+        capture.add_note(Note { text, incomplete: false });
+    }
+    let closed = capture.close();
+    messages.extend(closed.unsaved);
+    Ok(Recording { status, path, folders: closed.folders, messages })
+}
+
+/// Words as a shell would need them typed.
+pub fn quote(words: &[impl AsRef<str>]) -> String {
+    let quote_one = |word: &str| {
+        let plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-+=./:,@%".contains(c));
+        if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    };
+    words.iter().map(|word| quote_one(word.as_ref())).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases: 128, rng_seed, failure_persistence: None, ..Default::default() }
+}

@@ -68,12 +68,14 @@ impl Harvester {
         self.sender.calibration.begin(cuda.process);
         self.take_delivered(cuda, Delivery::Plain);
         let due = self.last_flush.get_or_insert_with(Instant::now).elapsed() >= FLUSH_PERIOD;
+        if (due || occasion != Occasion::Tick) && !cuda.buffers.lent().is_empty() {
+            self.last_flush = Some(Instant::now());
+            self.flush_and_peek(cuda, occasion != Occasion::Tick);
+        }
+        // After the peek, since a forced flush may leave unfinished records out.
         if occasion == Occasion::Final {
             cuda.cupti.flush(true);
             self.take_delivered(cuda, Delivery::ForcedByExit);
-        } else if (due || occasion == Occasion::Flush) && !cuda.buffers.lent().is_empty() {
-            self.last_flush = Some(Instant::now());
-            self.flush_and_peek(cuda, occasion == Occasion::Flush);
         }
         if due || occasion != Occasion::Tick {
             cuda.process.count(Counter::DriverDropped, cuda.cupti.dropped_records());

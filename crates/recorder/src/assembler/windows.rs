@@ -1,0 +1,40 @@
+//! When recording was on.
+
+use kernscope_model::Window;
+
+pub struct Windows {
+    list: Vec<Window>,
+    ever_paused: bool,
+}
+
+impl Windows {
+    pub fn new(start_ns: i64, recording: bool) -> Self {
+        let list = recording.then_some(Window { start_ns, end_ns: None }).into_iter().collect();
+        Self { list, ever_paused: !recording }
+    }
+
+    /// The start of the open window, if recording is on.
+    #[inline]
+    pub fn open_since(&self) -> Option<i64> {
+        self.list.last().filter(|window| window.end_ns.is_none()).map(|window| window.start_ns)
+    }
+
+    pub fn switch(&mut self, recording: bool, time: i64) {
+        match self.list.last_mut().filter(|window| window.end_ns.is_none()) {
+            Some(open) if !recording => {
+                (open.end_ns, self.ever_paused) = (Some(time.max(open.start_ns)), true)
+            }
+            None if recording => self.list.push(Window { start_ns: time, end_ns: None }),
+            _ => {}
+        }
+    }
+
+    pub fn contain(&self, time: i64) -> bool {
+        let begun = self.list.partition_point(|window| window.start_ns <= time);
+        self.list[..begun].last().is_some_and(|window| window.end_ns.is_none_or(|end| time <= end))
+    }
+
+    pub fn describe(&self) -> Option<Vec<Window>> {
+        self.ever_paused.then(|| self.list.clone())
+    }
+}

@@ -1,0 +1,91 @@
+//! The variables that make each runtime load us.
+
+use std::env::var_os;
+use std::ffi::{CStr, OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use kernscope_model::Note;
+use kernscope_ring::clock::TickSource;
+use kernscope_ring::linkage;
+
+use crate::Options;
+use crate::rendezvous::{Rendezvous, listable_path};
+
+const CORE: &str = "libkernscope.so";
+const PRELOADED: [&str; 2] = ["libkernscope-preload.so", "libroctx64.so.4"];
+
+/// The folder that holds `lib/` and `include/`: the one above this program's.
+pub fn prefix() -> Result<PathBuf> {
+    let program = std::env::current_exe().context("cannot find kernscope's own path; mount /proc")?;
+    let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
+    for library in [CORE].iter().chain(&PRELOADED).map(|name| prefix.join("lib").join(name)) {
+        ensure!(
+            library.is_file(),
+            "{} is missing; keep bin/ and lib/ together, as `cargo xtask dist` lays them out in target/dist",
+            library.display()
+        );
+    }
+    Ok(prefix.into())
+}
+
+fn os(name: &CStr) -> &OsStr {
+    OsStr::from_bytes(name.to_bytes())
+}
+
+fn joined(parts: impl IntoIterator<Item = Option<OsString>>) -> OsString {
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(OsStr::new(":"))
+}
+
+/// Gives notes on what it had to override.
+pub fn prepare(
+    command: &mut Command,
+    options: &Options,
+    rendezvous: &Rendezvous,
+    ticks: TickSource,
+) -> Result<Vec<Note>> {
+    let libraries = listable_path(&prefix()?.join("lib"))?;
+    let core = libraries.join(CORE);
+    command
+        .env(os(linkage::SOCKET_VARIABLE), rendezvous.socket())
+        .env(os(linkage::PAUSE_FILE_VARIABLE), rendezvous.pause_file())
+        .env(os(linkage::CORE_VARIABLE), &core)
+        .env(os(linkage::CLOCK_VARIABLE), ticks.name());
+    let flags = [
+        (linkage::ALL_CALLS_VARIABLE, options.all_calls),
+        (linkage::PROGRAM_WINDOWS_VARIABLE, options.program_windows),
+    ];
+    for (name, is_set) in flags {
+        if is_set {
+            command.env(os(name), "1")
+        } else {
+            command.env_remove(os(name))
+        };
+    }
+
+    let mut notes = Vec::new();
+    for name in ["CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"] {
+        if let Some(other) =
+            var_os(name).filter(|other| !other.is_empty() && !Path::new(other).ends_with(CORE))
+        {
+            let text = format!("{name} takes one library, so {} was not loaded", other.display());
+            notes.push(Note { text, incomplete: false });
+        }
+        command.env(name, &core);
+    }
+    // First, because ocl-icd 2.3.1 cuts the list to one entry for child processes. An outer recording's is left out.
+    let layers = var_os("OPENCL_LAYERS").unwrap_or_default();
+    let others = std::env::split_paths(&layers).filter(|layer| !layer.ends_with(CORE));
+    command.env("OPENCL_LAYERS", joined([core].into_iter().chain(others).map(|layer| Some(layer.into()))));
+
+    if options.preload {
+        let ours = PRELOADED.map(|name| Some(libraries.join(name).into()));
+        command.env("LD_PRELOAD", joined([var_os("LD_PRELOAD")].into_iter().chain(ours)));
+        // AddressSanitizer otherwise refuses to start unless it is loaded first.
+        command
+            .env("ASAN_OPTIONS", joined([var_os("ASAN_OPTIONS"), Some("verify_asan_link_order=0".into())]));
+    }
+    Ok(notes)
+}

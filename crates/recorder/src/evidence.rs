@@ -1,0 +1,76 @@
+//! What a run has shown of itself, and so why it may have recorded no device work.
+
+use std::collections::BTreeSet;
+
+/// How far a process got.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reached {
+    #[default]
+    Nowhere,
+    /// It started CUDA, or made an OpenCL queue.
+    Runtime,
+    /// It could not be recorded, and a note says why.
+    Trouble,
+    /// It launched some, finished or not.
+    DeviceWork,
+}
+
+#[derive(Default)]
+pub struct Evidence {
+    /// Runtime libraries that exiting processes had loaded.
+    pub libraries: BTreeSet<String>,
+    pub processes: usize,
+    pub furthest: Reached,
+    /// What was said about the whole job.
+    pub notes: Vec<String>,
+    pub ever_recording: bool,
+    pub program_windows: bool,
+    pub preloaded: bool,
+}
+
+impl Evidence {
+    fn library(&self, prefix: &str) -> Option<&String> {
+        self.libraries
+            .iter()
+            .find(|path| path.rsplit('/').next().is_some_and(|name| name.starts_with(prefix)))
+    }
+
+    pub fn why_no_device_work(&self) -> Option<String> {
+        (self.furthest < Reached::Trouble)
+            .then(|| format!("no device work was recorded: {}", self.likeliest_cause()))
+    }
+
+    fn likeliest_cause(&self) -> String {
+        if !self.ever_recording && self.program_windows {
+            "the program launched nothing between cudaProfilerStart and cudaProfilerStop, or never called them".into()
+        } else if !self.ever_recording {
+            "recording was paused throughout; `kernscope start CAPTURE` turns it on while the program runs"
+                .into()
+        } else if self.furthest == Reached::Runtime {
+            "the program opened a device, but ran nothing on it while recording was on".into()
+        } else if self.library("libamdhip64").is_some() {
+            "the program uses HIP, which this kernscope does not record".into()
+        } else if self.library("libcuda.so").is_some() {
+            "the program loaded the CUDA driver but did not start it, found no GPU, or could not be traced; \
+             `kernscope doctor` checks CUDA here"
+                .into()
+        } else if let Some(loader) = self.library("libOpenCL").filter(|_| self.processes == 0) {
+            format!(
+                "the program loaded {loader}, but our OpenCL layer never started: either it made no OpenCL call, \
+                 or that loader ignores OPENCL_LAYERS (the CUDA toolkit's does; put ocl-icd's folder first in \
+                 LD_LIBRARY_PATH)"
+            )
+        } else if self.library("libOpenCL").is_some() {
+            "the program loaded OpenCL but made no command queue that we saw; `kernscope doctor` checks OpenCL here".into()
+        } else if self.library("libcudart").is_some() {
+            "the program uses CUDA but never loaded NVIDIA's driver; `kernscope doctor` checks CUDA here"
+                .into()
+        } else {
+            let doubt = if self.preloaded { "was seen to load" } else { "started" };
+            format!(
+                "no process {doubt} CUDA or OpenCL; one that starts with a cleared environment \
+                 (sudo, ssh, a container) is out of reach, so run `kernscope record` inside it"
+            )
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! The private folder through which processes find the recorder.
+
+use std::fs::{DirBuilder, Permissions};
+use std::hash::BuildHasher;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rustix::process::geteuid;
+use tempfile::TempDir;
+
+pub struct Rendezvous {
+    folder: TempDir,
+    pub listener: UnixListener,
+}
+
+/// `LD_PRELOAD` and `OPENCL_LAYERS` are lists with no way to quote.
+fn fits_in_a_list(path: &Path) -> bool {
+    !path.as_os_str().as_bytes().iter().any(|byte| b": \t\n$".contains(byte))
+}
+
+fn temporary_folders() -> impl Iterator<Item = PathBuf> {
+    let named = |name| std::env::var_os(name).map(PathBuf::from);
+    let folders = [named("TMPDIR"), Some("/tmp".into()), named("XDG_RUNTIME_DIR"), Some("/dev/shm".into())];
+    folders.into_iter().flatten().filter(|folder| folder.is_absolute())
+}
+
+impl Rendezvous {
+    /// In the first temporary folder that works: a socket's path is limited to 107 bytes.
+    pub fn open() -> Result<Self> {
+        let open_in = |parent: PathBuf| {
+            let private = Permissions::from_mode(0o700);
+            let folder =
+                tempfile::Builder::new().prefix("kernscope-").permissions(private).tempdir_in(parent).ok()?;
+            let listener = UnixListener::bind(folder.path().join("socket")).ok()?;
+            listener.set_nonblocking(true).ok()?;
+            Some(Self { folder, listener })
+        };
+        temporary_folders().find_map(open_in).context(
+            "cannot make the recorder's socket in any temporary folder; set TMPDIR to a short, writable path",
+        )
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("socket")
+    }
+
+    pub fn pause_file(&self) -> PathBuf {
+        self.folder.path().join("paused")
+    }
+
+    /// Sets how new processes begin. One that begins wrongly is corrected when it reports.
+    pub fn set_paused(&self, paused: bool) {
+        let _ = if paused {
+            std::fs::write(self.pause_file(), "")
+        } else {
+            std::fs::remove_file(self.pause_file())
+        };
+    }
+}
+
+/// A path to `folder` that can stand in a list. A link is left in place, since processes that
+/// outlive the recorder go on loading through it.
+pub fn listable_path(folder: &Path) -> Result<PathBuf> {
+    if fits_in_a_list(folder) {
+        return Ok(folder.into());
+    }
+    let user = geteuid().as_raw();
+    let link_in = |parent: PathBuf| {
+        let private = parent.join(format!("kernscope-links-{user}"));
+        let _ = DirBuilder::new().mode(0o700).create(&private);
+        let status = private.symlink_metadata().ok()?;
+        (status.is_dir() && status.uid() == user && status.mode() & 0o077 == 0).then_some(())?;
+        let link =
+            private.join(format!("{:016x}", foldhash::quality::FixedState::default().hash_one(folder)));
+        let _ = symlink(folder, &link);
+        (link.read_link().ok()? == folder).then_some(link)
+    };
+    temporary_folders().filter(|parent| fits_in_a_list(parent)).find_map(link_in).with_context(|| {
+        format!(
+            "{} has a space or colon in its path, and no link to it could be made; move kernscope",
+            folder.display()
+        )
+    })
+}

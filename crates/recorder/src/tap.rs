@@ -1,0 +1,216 @@
+//! One thread for each traced process: it drains the ring into the capture.
+
+use std::os::fd::OwnedFd;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use kernscope_capture::{ClockAnchor, ProcessWriter};
+use kernscope_model::{Counter, Ending, Event, NameId, Process};
+use kernscope_ring::record::Record;
+use kernscope_ring::{Farewell, Reader, Ring};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, PidfdFlags, pidfd_open};
+
+use crate::assembler::{Assembler, Sink};
+use crate::evidence::Reached;
+use crate::host_clock::HostClock;
+use crate::survivors;
+
+const PASS_PERIOD: Duration = Duration::from_millis(10);
+/// After a pass that found this many words, the next comes at once.
+const BUSY_WORDS: usize = 1 << 18;
+const COMMIT_PERIOD: Duration = Duration::from_millis(100);
+/// With no news, a frame only moves the ends of what is open.
+const IDLE_COMMIT_PERIOD: Duration = Duration::from_millis(500);
+/// Renames are slow on a cluster's file system.
+const MANIFEST_PERIOD: Duration = Duration::from_millis(800);
+const ANCHOR_PERIOD_NS: i64 = 600_000_000_000;
+/// A record stamped further ahead than this has a garbage tick.
+const PLAUSIBLE_TICKS: u64 = 1 << 44;
+
+pub enum Order {
+    /// The sender is dropped once the process has obeyed, and its work so far is stored.
+    Switch {
+        recording: bool,
+        done: Sender<()>,
+    },
+    End(Ending),
+}
+
+impl Sink for ProcessWriter {
+    fn intern(&mut self, text: &str) -> NameId {
+        self.intern(text)
+    }
+
+    #[inline]
+    fn segment(&self) -> u64 {
+        self.segment()
+    }
+
+    #[inline]
+    fn append(&mut self, event: &Event) {
+        self.append(event);
+    }
+}
+
+/// Tells when a process that is not our child has ended.
+pub struct Watch(Pid, Option<OwnedFd>);
+
+impl Watch {
+    pub fn new(pid: Pid) -> Self {
+        Self(pid, pidfd_open(pid, PidfdFlags::empty()).ok())
+    }
+
+    fn has_ended(&self) -> bool {
+        match &self.1 {
+            Some(pidfd) => {
+                poll(&mut [PollFd::new(pidfd, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+            }
+            None => !survivors::is_running(self.0),
+        }
+    }
+}
+
+pub struct Tap {
+    ring: Ring,
+    reader: Reader,
+    clock: HostClock,
+    assembler: Assembler,
+    writer: ProcessWriter,
+    process: Process,
+    anchors: Vec<ClockAnchor>,
+    described: Option<Instant>,
+    dropped: u64,
+}
+
+impl Tap {
+    pub fn new(ring: Ring, mut clock: HostClock, process: Process, writer: ProcessWriter) -> Self {
+        let anchors = vec![clock.first(), clock.advance()];
+        let assembler =
+            Assembler::new(clock.to_ns(ring.control().first_tick()), ring.control().began_recording());
+        Self {
+            ring,
+            reader: Reader::default(),
+            clock,
+            assembler,
+            writer,
+            process,
+            anchors,
+            described: None,
+            dropped: 0,
+        }
+    }
+
+    /// Runs until the process ends, or an order ends it.
+    pub fn run(mut self, orders: &Receiver<Order>, watch: Option<Watch>) -> Reached {
+        let mut waiting: Vec<Sender<()>> = Vec::new();
+        let (mut last_commit, mut has_news, mut pause) = (Instant::now(), true, Duration::ZERO);
+        // After `exec` the process lives on, but this trace has ended.
+        let mut farewell_time = None;
+        let ending = loop {
+            match orders.recv_timeout(pause) {
+                Ok(Order::End(ending)) => break ending,
+                Err(RecvTimeoutError::Disconnected) => break Ending::Outlived,
+                Ok(Order::Switch { recording, done }) => {
+                    self.switch(recording);
+                    waiting.push(done);
+                }
+                Err(RecvTimeoutError::Timeout) if watch.as_ref().is_some_and(Watch::has_ended) => {
+                    break match self.ring.control().farewell() {
+                        Farewell::None => Ending::Killed { signal: None },
+                        _ => Ending::Exited { status: None },
+                    };
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            let control = self.ring.control();
+            let replaced = control.farewell() == Farewell::Exec;
+            let obeyed = replaced || !control.answers_requests() || control.answered() == control.request();
+            let (now, words) = self.pass();
+            farewell_time = replaced.then(|| farewell_time.unwrap_or(now));
+            has_news |= words > 0;
+            pause = if words > BUSY_WORDS { Duration::ZERO } else { PASS_PERIOD };
+            let period = if has_news { COMMIT_PERIOD } else { IDLE_COMMIT_PERIOD };
+            if last_commit.elapsed() >= period || (obeyed && !waiting.is_empty()) {
+                self.commit(farewell_time.unwrap_or(now));
+                (last_commit, has_news) = (Instant::now(), false);
+                waiting.retain(|_| !obeyed);
+            }
+        };
+        self.finish(ending, farewell_time)
+    }
+
+    /// A process with no back end has no thread to answer, and sends its ranges regardless.
+    fn switch(&mut self, recording: bool) {
+        self.ring.control().make_request(recording);
+        if !self.ring.control().answers_requests() {
+            let (now, _) = self.pass();
+            self.assembler.switch(&mut self.writer, recording, now);
+        }
+    }
+
+    /// Gives the time up to which records were read, and their size.
+    fn pass(&mut self) -> (i64, usize) {
+        let Self { ring, reader, clock, assembler, writer, .. } = self;
+        let dropped =
+            [Counter::RingFull, Counter::DriverDropped].map(|counter| ring.control().counted(counter));
+        let now = clock.advance();
+        let later = now.tick..now.tick.saturating_add(PLAUSIBLE_TICKS);
+        let drained = reader.drain(&ring.chunks(), later, |thread, tick, frame| {
+            match Record::decode(frame) {
+                Some(record) => assembler.accept(writer, clock, thread, tick, record),
+                None => assembler.count(Counter::Malformed, 1),
+            }
+            if writer.wants_commit() {
+                writer.commit(|writer| assembler.store_provisional(writer, clock.to_ns(tick)));
+            }
+        });
+        assembler.count(Counter::Malformed, drained.malformed);
+        if std::mem::replace(&mut self.dropped, dropped[0].wrapping_add(dropped[1])) != self.dropped {
+            assembler.doubt_launches();
+        }
+        if self.anchors.last().is_some_and(|last| now.time_ns - last.time_ns > ANCHOR_PERIOD_NS) {
+            self.anchors.push(now);
+        }
+        (now.time_ns, drained.words)
+    }
+
+    fn commit(&mut self, now: i64) {
+        let essentials = |process: &Process| {
+            let losses =
+                Counter::ALL.iter().filter(|counter| counter.is_loss() && process.count(**counter) > 0);
+            let last_window = process.windows.as_ref().and_then(|windows| windows.last().copied());
+            (last_window, process.notes.len(), process.devices.len(), losses.count())
+        };
+        let before = essentials(&self.process);
+        self.assembler.describe(&mut self.process, |counter| self.ring.control().counted(counter));
+        // The manifest first: rows must never be stored without the windows and losses that go with them.
+        if before != essentials(&self.process)
+            || self.described.is_none_or(|then| then.elapsed() >= MANIFEST_PERIOD)
+        {
+            self.writer.describe(&self.process, &self.anchors);
+            self.described = Some(Instant::now());
+        }
+        self.writer.commit(|writer| self.assembler.store_provisional(writer, now));
+    }
+
+    fn finish(mut self, ending: Ending, farewell_time: Option<i64>) -> Reached {
+        let replaced = self.ring.control().farewell() == Farewell::Exec;
+        self.process.ending = if replaced { Ending::Replaced } else { ending };
+        let (now, _) = self.pass();
+        self.assembler.finish(&mut self.writer, farewell_time.unwrap_or(now), self.process.ending);
+        self.assembler.describe(&mut self.process, |counter| self.ring.control().counted(counter));
+        self.ring.control().close();
+        self.anchors.push(self.clock.advance());
+        self.writer.finish(&self.process, &self.anchors);
+        if self.assembler.saw_device_work {
+            Reached::DeviceWork
+        } else if self.process.notes.iter().any(|note| note.incomplete) {
+            Reached::Trouble
+        } else if self.ring.control().answers_requests() {
+            Reached::Runtime
+        } else {
+            Reached::Nowhere
+        }
+    }
+}
