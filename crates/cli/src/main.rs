@@ -1,9 +1,13 @@
 //! The `kernscope` command: arguments and messages. Other crates do the computing.
 
 mod console;
+mod doctor;
 mod dump;
 mod export;
+mod probe;
+mod record;
 mod report;
+mod switch;
 
 use std::process::ExitCode;
 
@@ -19,16 +23,40 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a program, and record what it does on its accelerators
+    Record(record::Args),
+    /// Turn a running recording on
+    Start(switch::Args),
+    /// Pause a running recording
+    Stop(switch::Args),
     /// Summarise captures: how busy each device was, and where the time went
     Report(report::Args),
     /// Write captures in another tool's format
     Export(export::Args),
     /// Read and compare what kernels printed and dumped from inside
     Dump(dump::Args),
+    /// Try recording each runtime on this machine, and give the cure for any that fails
+    Doctor,
+    /// Print the folder that holds lib/ and include/
+    Prefix,
+    /// The small programs that `doctor` records
+    #[command(hide = true)]
+    Probe(probe::Args),
+}
+
+fn print_prefix() -> anyhow::Result<ExitCode> {
+    console::print(&format!("{}\n", kernscope_recorder::prefix()?.display()))?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Record(args) => Ok(record::run(args)),
+        Command::Start(args) => switch::run(args, true),
+        Command::Stop(args) => switch::run(args, false),
+        Command::Doctor => doctor::run(),
+        Command::Prefix => print_prefix(),
+        Command::Probe(args) => Ok(probe::run(args)),
         Command::Report(args) => report::run(args),
         Command::Export(args) => export::run(args),
         Command::Dump(args) => dump::run(args),

@@ -21,6 +21,7 @@ use regex::Regex;
 
 pub use self::findings::warning_lines;
 use self::page::Page;
+pub use self::page::escape;
 pub use self::units::counted;
 use crate::console;
 
@@ -55,17 +56,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub struct Brief {
-    /// Whole lines, fitted to standard error's terminal.
-    pub text: String,
-    pub device_operations: u64,
-}
-
 /// Skips calls and ranges, which are most of a capture, because the user is waiting for a prompt.
-pub fn brief(inputs: &[PathBuf]) -> anyhow::Result<Brief> {
+pub fn brief(inputs: &[PathBuf]) -> anyhow::Result<String> {
     let options =
         Options { tables: &[Table::Kernels, Table::Copies, Table::Unfinished], ..Options::default() };
     let report = kernscope_engine::report(inputs, &options)?;
-    let text = text::brief(&report, Page::fitting(io::stderr()));
-    Ok(Brief { text, device_operations: report.device_operations() })
+    Ok(text::brief(&report, Page::fitting(io::stderr())))
 }

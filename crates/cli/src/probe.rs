@@ -1,0 +1,154 @@
+//! The smallest programs that use each runtime. `doctor` records them, as it would any program.
+//!
+//! One that cannot run prints the reason and its cure, and exits with [`UNAVAILABLE`].
+
+use std::ffi::CStr;
+use std::process::ExitCode;
+
+use libloading::Library;
+
+pub const UNAVAILABLE: u8 = 3;
+pub const NAME: &str = "probe";
+
+#[derive(clap::Args)]
+pub struct Args {
+    runtime: Runtime,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Runtime {
+    Roctx,
+    Cuda,
+    Opencl,
+}
+
+pub fn run(args: Args) -> ExitCode {
+    // SAFETY: each call has the arguments that the runtime's header gives it.
+    let outcome = unsafe {
+        match args.runtime {
+            Runtime::Roctx => roctx(),
+            Runtime::Cuda => cuda(),
+            Runtime::Opencl => opencl(),
+        }
+    };
+    outcome.map_or_else(
+        |reason| {
+            let _ = crate::console::print(&reason);
+            ExitCode::from(UNAVAILABLE)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// A C library whose functions take and give words. It is never closed.
+struct Api(&'static Library);
+
+impl Api {
+    fn open(name: &str, cure: &str) -> Result<Self, String> {
+        // SAFETY: the vendors' libraries are made to be opened at run time.
+        let library = unsafe { Library::new(name) }.map_err(|_| format!("{name} was not found; {cure}"))?;
+        Ok(Self(Box::leak(Box::new(library))))
+    }
+
+    /// # Safety
+    /// `arguments` suit the function. C lets it ignore the zeros that follow them.
+    unsafe fn call(&self, name: &str, arguments: &[usize]) -> Result<usize, String> {
+        type Function = unsafe extern "C" fn(
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+            usize,
+        ) -> usize;
+        let [a, b, c, d, e, f, g, h, i, j, k] =
+            std::array::from_fn(|place| arguments.get(place).copied().unwrap_or(0));
+        // SAFETY: the caller's promise.
+        unsafe {
+            let function =
+                self.0.get::<Function>(name).map_err(|_| format!("{name} is missing; update the driver"))?;
+            Ok(function(a, b, c, d, e, f, g, h, i, j, k))
+        }
+    }
+
+    /// # Safety
+    /// As for [`Self::call`], for a function that gives a status.
+    unsafe fn check(&self, name: &str, arguments: &[usize]) -> Result<(), String> {
+        // SAFETY: the caller's promise.
+        match unsafe { self.call(name, arguments) }? as i32 {
+            0 => Ok(()),
+            status => Err(format!("{name} failed with error {status}; check the device and its driver")),
+        }
+    }
+}
+
+fn text(text: &CStr) -> usize {
+    text.as_ptr() as usize
+}
+
+fn place<T>(value: &mut T) -> usize {
+    std::ptr::from_mut(value) as usize
+}
+
+unsafe fn roctx() -> Result<(), String> {
+    let roctx = Api::open("libroctx64.so.4", "keep kernscope's bin/ and lib/ together")?;
+    // SAFETY: see `run`.
+    unsafe {
+        roctx
+            .call("roctxRangePushA", &[text(c"probe")])
+            .and_then(|_| roctx.call("roctxRangePop", &[]))
+            .map(drop)
+    }
+}
+
+unsafe fn cuda() -> Result<(), String> {
+    const PTX: &CStr = c".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry probe() { ret; }";
+    let cuda = Api::open("libcuda.so.1", "install NVIDIA's driver if this machine has an NVIDIA GPU")?;
+    let [mut device, mut context, mut module, mut kernel] = [0usize; 4];
+    // SAFETY: see `run`.
+    unsafe {
+        cuda.check("cuInit", &[0])
+            .map_err(|error| format!("{error} with nvidia-smi, and CUDA_VISIBLE_DEVICES"))?;
+        cuda.check("cuDeviceGet", &[place(&mut device), 0])?;
+        cuda.check("cuDevicePrimaryCtxRetain", &[place(&mut context), device])?;
+        cuda.check("cuCtxSetCurrent", &[context])?;
+        cuda.check("cuModuleLoadData", &[place(&mut module), text(PTX)])?;
+        cuda.check("cuModuleGetFunction", &[place(&mut kernel), module, text(c"probe")])?;
+        cuda.check("cuLaunchKernel", &[kernel, 1, 1, 1, 1, 1, 1])?;
+        cuda.check("cuCtxSynchronize", &[])
+    }
+}
+
+unsafe fn opencl() -> Result<(), String> {
+    const CURE: &str = "install your device's OpenCL driver, or PoCL for the CPU (Debian: pocl-opencl-icd)";
+    const ALL_DEVICES: usize = 0xFFFF_FFFF;
+    let cl = Api::open("libOpenCL.so.1", CURE)?;
+    let mut outcome = Err(format!("no OpenCL device was found; {CURE}"));
+    let mut platforms = [0usize; 16];
+    // SAFETY: see `run`. A null handle from a failed step is refused by the next.
+    unsafe {
+        cl.call("clGetPlatformIDs", &[platforms.len(), place(&mut platforms)])?;
+        for platform in platforms.into_iter().take_while(|&platform| platform != 0) {
+            let mut device = 0usize;
+            if cl.check("clGetDeviceIDs", &[platform, ALL_DEVICES, 1, place(&mut device)]).is_err() {
+                continue;
+            }
+            let context = cl.call("clCreateContext", &[0, 1, place(&mut device)])?;
+            let queue = cl.call("clCreateCommandQueue", &[context, device])?;
+            let mut source = text(c"kernel void probe(void) {}");
+            let program = cl.call("clCreateProgramWithSource", &[context, 1, place(&mut source)])?;
+            let ran = cl.check("clBuildProgram", &[program]).and_then(|()| {
+                let kernel = cl.call("clCreateKernel", &[program, text(c"probe")])?;
+                cl.check("clEnqueueNDRangeKernel", &[queue, kernel, 1, 0, place(&mut 1usize)])?;
+                cl.check("clFinish", &[queue])
+            });
+            outcome = outcome.or(ran);
+        }
+    }
+    outcome
+}

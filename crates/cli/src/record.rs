@@ -1,0 +1,119 @@
+//! `kernscope record`
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use kernscope_recorder::{Failure, Options, Recording, quote};
+
+use crate::console::say;
+use crate::report;
+
+const OWN_FAILURE: u8 = 125;
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The capture's folder [default: PROGRAM-TIME.kscope]. The ranks of one job may share it
+    #[arg(short, long, value_name = "CAPTURE")]
+    output: Option<PathBuf>,
+    /// Replace an existing capture
+    #[arg(long)]
+    force: bool,
+    /// Which API calls to record
+    #[arg(long, value_enum, default_value = "default")]
+    api: Api,
+    /// Record nothing until `kernscope start CAPTURE`
+    #[arg(long)]
+    start_paused: bool,
+    /// Let the program say when to record
+    #[arg(long, value_enum, value_name = "TRIGGER")]
+    capture_range: Option<CaptureRange>,
+    /// Leave LD_PRELOAD alone. ROC-TX ranges then need our library on the program's own path
+    #[arg(long)]
+    no_preload: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    command: Vec<OsString>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Api {
+    /// Those that launch, copy, allocate or wait
+    Default,
+    /// Every call, with CUDA's runtime calls around its driver calls
+    All,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum CaptureRange {
+    /// From each cudaProfilerStart to the next cudaProfilerStop
+    CudaProfiler,
+}
+
+pub fn run(mut args: Args) -> ExitCode {
+    let options = Options {
+        program: args.command.remove(0),
+        arguments: args.command,
+        output: args.output,
+        force: args.force,
+        start_paused: args.start_paused,
+        program_windows: args.capture_range.is_some(),
+        all_calls: args.api == Api::All,
+        preload: !args.no_preload,
+    };
+    let started = |path: &Path| {
+        if options.start_paused {
+            say(format_args!("recording is paused; to begin: kernscope start {}", typed(path)));
+        }
+    };
+    ExitCode::from(match kernscope_recorder::record(&options, started) {
+        Ok(recording) => {
+            summarise(&recording);
+            let status = recording.status;
+            status
+                .code()
+                .or(status.signal().map(|signal| 128 + signal))
+                .map_or(OWN_FAILURE, |code| code as u8)
+        }
+        Err(Failure::Setup(error)) => {
+            say(format_args!("{error:#}"));
+            OWN_FAILURE
+        }
+        Err(Failure::Start(error)) if error.kind() == ErrorKind::NotFound => {
+            say(format_args!(
+                "{}: not found; check the name, PATH, and a script's #! line",
+                options.program.display()
+            ));
+            NOT_FOUND
+        }
+        Err(Failure::Start(error)) => {
+            say(format_args!("cannot run {}: {error}", options.program.display()));
+            CANNOT_RUN
+        }
+    })
+}
+
+/// A path as it must be typed in a shell.
+fn typed(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    quote(&[if path.starts_with('-') { format!("./{path}") } else { path.into() }])
+}
+
+fn summarise(recording: &Recording) {
+    let mut text = format!("recorded {}\n", typed(&recording.path));
+    // This recorder's processes alone: the job's other ranks may still be running.
+    if !recording.folders.is_empty() {
+        match report::brief(&recording.folders) {
+            Ok(brief) => text += &brief,
+            Err(error) => text += &format!("the capture cannot be read back: {error:#}\n"),
+        }
+    }
+    for message in &recording.messages {
+        text += &format!("warning: {}\n", report::escape(message));
+    }
+    say(format_args!("{text}next: kernscope report {}", typed(&recording.path)));
+}
