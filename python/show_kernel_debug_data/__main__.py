@@ -1,0 +1,17 @@
+"""The `show_kernel_debug_data` command."""
+
+import signal
+import sys
+
+from . import _native
+
+
+def main() -> int:
+    # Python's own handler would put Ctrl-C off until the work is done.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    return _native.run_command(sys.argv[1:])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
