@@ -24,6 +24,7 @@ mod summary;
 mod tensor;
 pub mod text;
 pub mod unpack;
+pub mod write;
 
 pub use dtype::{Dtype, Number};
 pub use inputs::{InputFile, Inputs};
