@@ -24,6 +24,7 @@ SETTLE_S = 1.6
 LAUNCH_SLACK_NS = 50_000
 # The host's clock and the GPU's run at slightly different rates.
 DRIFT = 200e-6
+COPIES = {"HtoD": (1, 65_536), "memset": (1, 65_536)}
 
 
 def finished_meanwhile(shape):
@@ -37,7 +38,7 @@ def expect_true_times(case, shape):
     expect_nothing_lost(case, report)
     counts = finished_meanwhile(shape) | {"spinner": 1, "behind": 10}
     case.equal("kernel counts", by_name(report["kernels"]), counts)
-    case.equal("copies (count, bytes)", copy_totals(report), {"HtoD": (1, 65_536)})
+    case.equal("copies (count, bytes)", copy_totals(report), COPIES)
 
     kernels = read_table(case.capture, "kernels")
     expect_work_follows_its_call(case)
@@ -88,7 +89,7 @@ def expect_hang_is_shown(case, recorder, pid, shape):
     case.none("the spinner ended too soon for the test", recorder.facts().get("device_times", []))
     case.equal("complete", report["complete"], False)
     case.equal("finished kernels", by_name(report["kernels"]), finished_meanwhile(shape))
-    case.equal("finished copies (count, bytes)", copy_totals(report), {"HtoD": (1, 65_536)})
+    case.equal("finished copies (count, bytes)", copy_totals(report), COPIES)
     unfinished = [(launch["name"], launch["pid"]) for launch in report["unfinished"]]
     if shape == "stream":
         case.equal("unfinished launches", unfinished, [("spinner", pid)] + [("behind", pid)] * 10)

@@ -38,7 +38,7 @@ pub fn run() -> Result<ExitCode> {
     show("clock", &Finding::Works(clock.into()))?;
     let mut recorder_works = true;
     for (title, runtime) in
-        [("ROC-TX ranges", Runtime::Roctx), ("CUDA", Runtime::Cuda), ("OpenCL", Runtime::Opencl)]
+        [("ROC-TX ranges", Runtime::Roctx), ("CUDA (CUPTI)", Runtime::Cuda), ("OpenCL", Runtime::Opencl)]
     {
         let finding = try_recording(runtime).unwrap_or_else(|error| Finding::Fails(format!("{error:#}")));
         recorder_works &= runtime != Runtime::Roctx || matches!(finding, Finding::Works(_));

@@ -20,6 +20,6 @@ pub use emitter::{Emitter, emit, with_emitter};
 pub use guard::guard;
 pub use helper::farewell;
 pub use kernscope_ring::clock::TickSource;
-pub use kernscope_ring::record;
+pub use kernscope_ring::record::{self, runtime};
 pub use per_process::PerProcess;
-pub use process::{Process, runtime};
+pub use process::Process;

@@ -13,12 +13,6 @@ use rustix::thread::Timespec;
 use crate::helper::Helper;
 use crate::{Backend, emit};
 
-/// Values of `DeviceKey::runtime`.
-pub mod runtime {
-    pub const CUDA: u16 = 0;
-    pub const OPENCL: u16 = 1;
-}
-
 const MOST_BACKENDS: usize = 4;
 
 pub struct Process {
@@ -77,6 +71,11 @@ impl Process {
     /// Whether the program's own start and stop calls switch recording.
     pub fn program_sets_windows() -> bool {
         linkage::variable(linkage::PROGRAM_WINDOWS_VARIABLE).is_some()
+    }
+
+    /// A runtime has loaded its back end. That helps to explain a capture with no device work.
+    pub fn runtime_started(&self, runtime: u16) {
+        self.ring.control().add_runtime(runtime);
     }
 
     pub fn count(&self, counter: Counter, amount: u64) {

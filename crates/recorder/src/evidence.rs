@@ -2,25 +2,22 @@
 
 use std::collections::BTreeSet;
 
-/// How far a process got.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reached {
-    #[default]
-    Nowhere,
-    /// It started CUDA, or made an OpenCL queue.
-    Runtime,
-    /// It could not be recorded, and a note says why.
-    Trouble,
-    /// It launched some, finished or not.
-    DeviceWork,
+use kernscope_ring::record::runtime;
+
+/// What was seen of one process, or of several.
+#[derive(Clone, Copy, Default)]
+pub struct Seen {
+    /// A bit for each runtime that loaded its back end.
+    pub runtimes: u32,
+    /// It launched device work, or a note already says why none was recorded.
+    pub needs_no_reason: bool,
 }
 
 #[derive(Default)]
 pub struct Evidence {
     /// Runtime libraries that exiting processes had loaded.
     pub libraries: BTreeSet<String>,
-    pub processes: usize,
-    pub furthest: Reached,
+    pub seen: Seen,
     /// What was said about the whole job.
     pub notes: Vec<String>,
     pub ever_recording: bool,
@@ -29,6 +26,15 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    pub fn add(&mut self, seen: Seen) {
+        self.seen.runtimes |= seen.runtimes;
+        self.seen.needs_no_reason |= seen.needs_no_reason;
+    }
+
+    fn started(&self, runtime: u16) -> bool {
+        self.seen.runtimes & 1 << runtime != 0
+    }
+
     fn library(&self, prefix: &str) -> Option<&String> {
         self.libraries
             .iter()
@@ -36,7 +42,7 @@ impl Evidence {
     }
 
     pub fn why_no_device_work(&self) -> Option<String> {
-        (self.furthest < Reached::Trouble)
+        (!self.seen.needs_no_reason)
             .then(|| format!("no device work was recorded: {}", self.likeliest_cause()))
     }
 
@@ -46,22 +52,21 @@ impl Evidence {
         } else if !self.ever_recording {
             "recording was paused throughout; `kernscope start CAPTURE` turns it on while the program runs"
                 .into()
-        } else if self.furthest == Reached::Runtime {
-            "the program opened a device, but ran nothing on it while recording was on".into()
+        } else if let Some(loader) = self.library("libOpenCL").filter(|_| !self.started(runtime::OPENCL)) {
+            format!(
+                "the program loaded {loader}, but our OpenCL layer never started: either it made no OpenCL call, \
+                 or that loader ignores OPENCL_LAYERS (the CUDA toolkit's does; put ocl-icd's folder first in \
+                 LD_LIBRARY_PATH)"
+            )
+        } else if self.seen.runtimes != 0 {
+            let name = if self.started(runtime::OPENCL) { "OpenCL" } else { "CUDA" };
+            format!("the program started {name}, but launched nothing on a device while recording was on")
         } else if self.library("libamdhip64").is_some() {
             "the program uses HIP, which this kernscope does not record".into()
         } else if self.library("libcuda.so").is_some() {
             "the program loaded the CUDA driver but did not start it, found no GPU, or could not be traced; \
              `kernscope doctor` checks CUDA here"
                 .into()
-        } else if let Some(loader) = self.library("libOpenCL").filter(|_| self.processes == 0) {
-            format!(
-                "the program loaded {loader}, but our OpenCL layer never started: either it made no OpenCL call, \
-                 or that loader ignores OPENCL_LAYERS (the CUDA toolkit's does; put ocl-icd's folder first in \
-                 LD_LIBRARY_PATH)"
-            )
-        } else if self.library("libOpenCL").is_some() {
-            "the program loaded OpenCL but made no command queue that we saw; `kernscope doctor` checks OpenCL here".into()
         } else if self.library("libcudart").is_some() {
             "the program uses CUDA but never loaded NVIDIA's driver; `kernscope doctor` checks CUDA here"
                 .into()

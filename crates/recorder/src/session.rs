@@ -19,7 +19,7 @@ use rustix::io::Errno;
 use rustix::net::sockopt::socket_peercred;
 use rustix::process::{Pid, geteuid};
 
-use crate::evidence::{Evidence, Reached};
+use crate::evidence::{Evidence, Seen};
 use crate::host_clock::HostClock;
 use crate::rendezvous::Rendezvous;
 use crate::signals::Signals;
@@ -38,7 +38,7 @@ const SOME_LATE: u8 = 2;
 
 struct TapHandle {
     orders: Sender<Order>,
-    thread: JoinHandle<Reached>,
+    thread: JoinHandle<Seen>,
 }
 
 pub struct Session<'a> {
@@ -190,7 +190,6 @@ impl<'a> Session<'a> {
             .spawn(move || Tap::new(ring, clock, process, writer).run(&received, watch))?;
         self.retire(pid, Ending::Replaced);
         self.taps.insert(pid.as_raw_pid(), TapHandle { orders, thread });
-        self.evidence.processes += 1;
         Ok(())
     }
 
@@ -210,7 +209,7 @@ impl<'a> Session<'a> {
 
     fn join(&mut self, tap: TapHandle) {
         match tap.thread.join() {
-            Ok(reached) => self.evidence.furthest = self.evidence.furthest.max(reached),
+            Ok(seen) => self.evidence.add(seen),
             Err(_) => self
                 .note(true, "a fault in the recorder cut a process's trace short; please report it".into()),
         }
@@ -263,9 +262,7 @@ impl<'a> Session<'a> {
             MOST_JOB_NOTES => Note { text: "more processes went unrecorded".into(), incomplete: true },
             _ => return,
         };
-        if note.incomplete {
-            self.evidence.furthest = self.evidence.furthest.max(Reached::Trouble);
-        }
+        self.evidence.seen.needs_no_reason |= note.incomplete;
         self.evidence.notes.push(note.text.clone());
         self.capture.add_note(note);
     }

@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
 use crate::assembler::{Assembler, Sink};
-use crate::evidence::Reached;
+use crate::evidence::Seen;
 use crate::host_clock::HostClock;
 use crate::survivors;
 
@@ -102,7 +102,7 @@ impl Tap {
     }
 
     /// Runs until the process ends, or an order ends it.
-    pub fn run(mut self, orders: &Receiver<Order>, watch: Option<Watch>) -> Reached {
+    pub fn run(mut self, orders: &Receiver<Order>, watch: Option<Watch>) -> Seen {
         let mut waiting: Vec<Sender<()>> = Vec::new();
         let (mut last_commit, mut has_news, mut pause) = (Instant::now(), true, Duration::ZERO);
         // After `exec` the process lives on, but this trace has ended.
@@ -194,7 +194,7 @@ impl Tap {
         self.writer.commit(|writer| self.assembler.store_provisional(writer, now));
     }
 
-    fn finish(mut self, ending: Ending, farewell_time: Option<i64>) -> Reached {
+    fn finish(mut self, ending: Ending, farewell_time: Option<i64>) -> Seen {
         let replaced = self.ring.control().farewell() == Farewell::Exec;
         self.process.ending = if replaced { Ending::Replaced } else { ending };
         let (now, _) = self.pass();
@@ -203,14 +203,10 @@ impl Tap {
         self.ring.control().close();
         self.anchors.push(self.clock.advance());
         self.writer.finish(&self.process, &self.anchors);
-        if self.assembler.saw_device_work {
-            Reached::DeviceWork
-        } else if self.process.notes.iter().any(|note| note.incomplete) {
-            Reached::Trouble
-        } else if self.ring.control().answers_requests() {
-            Reached::Runtime
-        } else {
-            Reached::Nowhere
+        let explained = self.process.notes.iter().any(|note| note.incomplete);
+        Seen {
+            runtimes: self.ring.control().runtimes(),
+            needs_no_reason: self.assembler.saw_device_work || explained,
         }
     }
 }

@@ -37,6 +37,7 @@ pub struct Control {
     answers_requests: AtomicU8,
     answered: AtomicU32,
     farewell: AtomicU32,
+    runtimes: AtomicU32,
     rank_plus_one: AtomicU64,
     first_tick: AtomicU64,
     command: [AtomicU8; COMMAND_BYTES],
@@ -100,6 +101,15 @@ impl Control {
 
     pub fn answered(&self) -> Request {
         Request(self.answered.load(Acquire))
+    }
+
+    pub fn add_runtime(&self, runtime: u16) {
+        self.runtimes.fetch_or(1 << runtime, Relaxed);
+    }
+
+    /// A bit for each of [`crate::record::runtime`] that has loaded its back end.
+    pub fn runtimes(&self) -> u32 {
+        self.runtimes.load(Relaxed)
     }
 
     /// The recorder will read no more.

@@ -58,6 +58,12 @@ pub struct Allocation {
     pub bytes: u64,
 }
 
+/// Values of [`DeviceKey::runtime`].
+pub mod runtime {
+    pub const CUDA: u16 = 0;
+    pub const OPENCL: u16 = 1;
+}
+
 /// A device, as its runtime numbers it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]

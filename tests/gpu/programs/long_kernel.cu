@@ -1,7 +1,7 @@
 // long_kernel stream|graph SPIN_MS GAP_MS
 //
 // One stream runs 1,000 kernels, a spinner, and 10 more. While it spins, a second stream finishes
-// 20 kernels, GAP_MS apart, and a copy. As a graph, the spinner has 3 nodes before it and the 10 after.
+// 20 kernels, GAP_MS apart, a set and a copy. As a graph, the spinner has 3 nodes before it and the 10 after.
 #include "common.cuh"
 
 extern "C" {
@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
         beside<<<1, 1, 0, second>>>(times + i);
         CHECK(cudaStreamSynchronize(second));
     }
+    CHECK(cudaMemsetAsync(device, 1, COPY_BYTES, second));
     CHECK(cudaMemcpyAsync(device, pinned, COPY_BYTES, cudaMemcpyHostToDevice, second));
     CHECK(cudaStreamSynchronize(second));
     say("pid", getpid());

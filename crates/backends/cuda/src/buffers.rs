@@ -9,7 +9,8 @@ use crate::Cuda;
 
 pub const BUFFER_BYTES: usize = 2 << 20;
 /// Past this, CUPTI drops records and counts them.
-const MOST_BUFFERS: usize = 256;
+pub const MOST_BUFFERS: usize = 1024;
+const FEWEST_SPARE: usize = 3;
 const MOST_SPARE: usize = 8;
 
 /// The address of [`BUFFER_BYTES`] from `calloc`: a profiler that takes over CUPTI's callbacks may free it.
@@ -50,6 +51,22 @@ impl Pool {
         if let Some(place) = lists.lent.iter().position(|&lent| lent == buffer) {
             lists.lent.remove(place);
             lists.delivered.push((buffer, used.min(BUFFER_BYTES)));
+        }
+    }
+
+    /// Has a few buffers ready with their pages touched, so that a launch does not pay for the faults.
+    pub fn keep_spares(&self, wanted: bool) {
+        while wanted && self.lists().spare.len() < FEWEST_SPARE {
+            // SAFETY: a plain allocation, written within its size.
+            let buffer = unsafe {
+                let start = libc::calloc(BUFFER_BYTES, 1).cast::<u8>();
+                if start.is_null() {
+                    return;
+                }
+                (0..BUFFER_BYTES).step_by(4096).for_each(|offset| start.add(offset).write_volatile(0));
+                Buffer(start as usize)
+            };
+            self.lists().spare.push(buffer);
         }
     }
 

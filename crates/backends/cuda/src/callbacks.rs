@@ -136,9 +136,11 @@ fn returns_status(function: &[u8]) -> bool {
 /// # Safety
 /// `data` is CUPTI's, for this callback.
 unsafe fn on_graph_node(cuda: &Cuda, id: u32, data: &GraphData) {
-    // SAFETY: the nodes live as long as the callback.
-    let node_id =
-        |node: *mut c_void| if node.is_null() { 0 } else { unsafe { cuda.cupti.graph_node_id(node) } };
+    let node_id = |node: *mut c_void| match node.is_null() {
+        true => 0,
+        // SAFETY: the nodes live as long as the callback.
+        false => unsafe { cuda.cupti.graph_node_id(node) },
+    };
     let original = if id == GRAPH_NODE_CLONED { node_id(data.original_node) } else { 0 };
     emit(Record::GraphNode { node: node_id(data.node), original });
 }

@@ -1,12 +1,12 @@
 //! Times of finished work that CUPTI holds back.
 //!
-//! A plain flush stops at a buffer's first unfinished record, so work that finished on other streams
+//! A plain flush stops at the first unfinished record, so work that finished on other streams
 //! waits behind a long or hung kernel. A forced flush would free it, but spoil the running kernel.
 //! The GPU has already written the times to host memory, which the record leads to:
 //!
 //! ```text
-//! kernel.reserved0 ──────────────────► { slot* } ──► { start, _, _, end }   the GPU's nanoseconds
-//! copy.reserved0 ──► { count = 1, ∙ } ──┘
+//! kernel.reserved0 ─────────────────────► { ∙ } ──► { start, 0, 0, end }   the GPU's nanoseconds
+//! copy.reserved0 ──► { count = 1, ∙ } ──► { ∙ } ──► { 1, start, 1, end }
 //! ```
 //!
 //! None of this is documented. It is only read, through a copy that cannot fault, and is checked
@@ -44,7 +44,8 @@ pub fn read(activity: &Activity) -> Option<GpuTimes> {
         holder = (count as u32 == 1).then_some(first)?;
     }
     let [slot] = words(holder)?;
-    let [start, _, _, end] = words(slot)?;
+    let [first, second, _, end] = words(slot)?;
+    let start = if first > u32::MAX.into() { first } else { second };
     const A_DAY_NS: u64 = 86_400_000_000_000;
     (start != 0 && end >= start && end - start < A_DAY_NS).then_some(GpuTimes { start, end })
 }
@@ -61,8 +62,8 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    pub fn trusts(&self, activity: &Activity, version: u32) -> bool {
-        self.agreed[usize::from(activity.kind != KIND_KERNEL)].unwrap_or(SEEN_VERSIONS.contains(&version))
+    pub fn trusts(&self, kind: u32, version: u32) -> bool {
+        self.agreed[usize::from(kind != KIND_KERNEL)].unwrap_or(SEEN_VERSIONS.contains(&version))
     }
 
     pub fn begin(&mut self, process: &Process) {

@@ -6,21 +6,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::record::Record;
-use kernscope_collector::{Emitter, Occasion, emit, runtime, with_emitter};
+use kernscope_collector::Occasion;
 use kernscope_model::Counter;
 
-use crate::buffers::{BUFFER_BYTES, Buffer};
+use crate::Cuda;
+use crate::buffers::{BUFFER_BYTES, Buffer, MOST_BUFFERS};
 use crate::decode::Activity;
-use crate::early::{self, Calibration, GpuTimes};
-use crate::layout::{KIND, KIND_INCOMPLETE, KIND_KERNEL};
-use crate::{Cuda, library};
+use crate::early::{self, GpuTimes};
+use crate::layout::{KIND, KIND_INCOMPLETE};
+use crate::sender::{Delivery, Sender};
 
 /// Work held up behind a kernel is sent after two of these.
 const FLUSH_PERIOD: Duration = Duration::from_millis(250);
-/// How long work whose times cannot be read early may be held up, before a forced flush frees it.
+/// A forced flush spoils the kernels that are running, so it never comes sooner than this.
 const LONGEST_STALL: Duration = Duration::from_secs(10);
-const PEEK_BYTES: usize = 128 << 10;
+/// Bytes of sent records that may pile up behind a kernel that does not end.
+const MOST_DEAD_BYTES: usize = 48 << 20;
+/// The first and the later copies of one peek.
+const PEEK_BYTES: [usize; 2] = [8 << 10, 128 << 10];
+
+/// Records of one kind on one stream finish in order: `(kind, device, stream)`.
+type Line = (u32, (u16, u32));
 
 /// What has been done with one lent buffer. All positions are byte offsets.
 #[derive(Default)]
@@ -29,85 +35,88 @@ struct Progress {
     cursor: usize,
     /// Sent, at or past the cursor.
     sent: BTreeSet<usize>,
+    sent_bytes: usize,
     /// Reported as in flight.
     announced: BTreeSet<usize>,
     /// Where the records ended at the previous peek: those before it are at least a period old.
     aged_end: usize,
-    /// Times read for the record at the cursor, just before the flush.
-    probe: Option<GpuTimes>,
-    /// Since when the record at this cursor has held up work that cannot be read early.
-    stall: Option<(usize, Instant)>,
-}
-
-/// Why records may have been delivered with no times.
-#[derive(Clone, Copy, PartialEq)]
-enum Delivery {
-    Plain,
-    ForcedByStall,
-    ForcedByExit,
+    /// The first unfinished record of each line, at the previous peek.
+    heads: Vec<usize>,
+    /// Those of them that the GPU had finished just before the flush.
+    finished: BTreeMap<usize, GpuTimes>,
 }
 
 #[derive(Default)]
 pub struct Harvester {
     progress: BTreeMap<Buffer, Progress>,
     last_flush: Option<Instant>,
+    /// The oldest unfinished record, and since when it has been that.
+    stall: Option<((Buffer, usize), Instant)>,
     sender: Sender,
     scratch: Vec<u8>,
-}
-
-#[derive(Default)]
-struct Sender {
-    record_sizes: BTreeMap<u32, Option<usize>>,
-    calibration: Calibration,
-    devices_seen: BTreeSet<u16>,
-    devices_named: BTreeSet<u16>,
 }
 
 impl Harvester {
     pub fn collect(&mut self, cuda: &Cuda, occasion: Occasion) {
         self.sender.calibration.begin(cuda.process);
         self.take_delivered(cuda, Delivery::Plain);
-        let due = self.last_flush.get_or_insert_with(Instant::now).elapsed() >= FLUSH_PERIOD;
-        if (due || occasion != Occasion::Tick) && !cuda.buffers.lent().is_empty() {
+        let urgent = occasion != Occasion::Tick;
+        if urgent || self.last_flush.get_or_insert_with(Instant::now).elapsed() >= FLUSH_PERIOD {
             self.last_flush = Some(Instant::now());
-            self.flush_and_peek(cuda, occasion != Occasion::Tick);
-        }
-        // After the peek, since a forced flush may leave unfinished records out.
-        if occasion == Occasion::Final {
-            cuda.cupti.flush(true);
-            self.take_delivered(cuda, Delivery::ForcedByExit);
-        }
-        if due || occasion != Occasion::Tick {
+            self.flush_and_peek(cuda, urgent);
+            // After the peek, since a forced flush may leave unfinished records out.
+            if occasion == Occasion::Final {
+                cuda.cupti.flush(true);
+                self.take_delivered(cuda, Delivery::ForcedByExit);
+            }
             cuda.process.count(Counter::DriverDropped, cuda.cupti.dropped_records());
         }
-        // The driver may be half torn down at exit, but then it only refuses.
         self.sender.name_devices();
     }
 
     fn flush_and_peek(&mut self, cuda: &Cuda, urgent: bool) {
-        for buffer in cuda.buffers.lent() {
-            let progress = self.progress.entry(buffer).or_default();
-            let mut first = [0; 256];
-            let activity = buffer.peek(progress.cursor, &mut first).then_some(&first[..]);
-            // SAFETY: only numbers are read from it.
-            let activity = activity.and_then(|bytes| unsafe { Activity::new(bytes) });
-            progress.probe = activity.filter(Activity::is_incomplete).as_ref().and_then(early::read);
+        let lent = cuda.buffers.lent();
+        if lent.is_empty() {
+            return;
+        }
+        for buffer in lent {
+            self.progress.entry(buffer).or_default().probe(buffer);
         }
         cuda.cupti.flush(false);
         self.take_delivered(cuda, Delivery::Plain);
-        let mut stalled = false;
-        for buffer in cuda.buffers.lent() {
-            stalled |= self.peek(cuda, buffer, urgent);
+
+        let lent = cuda.buffers.lent();
+        let mut lines = BTreeSet::new();
+        for &buffer in &lent {
+            lines.append(&mut self.peek(cuda, buffer, urgent));
         }
-        if stalled {
+        if self.must_force(cuda, &lent, &lines) {
             cuda.cupti.flush(true);
             self.take_delivered(cuda, Delivery::ForcedByStall);
         }
     }
 
+    /// Whether one record has held up others for so long that they are better saved at its cost.
+    fn must_force(&mut self, cuda: &Cuda, lent: &[Buffer], unfinished: &BTreeSet<Line>) -> bool {
+        let head = |buffer: &Buffer| Some((*buffer, *self.progress.get(buffer)?.heads.first()?));
+        let oldest = lent.iter().find_map(head);
+        self.stall = oldest
+            .map(|oldest| self.stall.filter(|stall| stall.0 == oldest).unwrap_or((oldest, Instant::now())));
+
+        let several_streams =
+            unfinished.iter().any(|line| Some(line.1) != unfinished.first().map(|first| first.1));
+        let unreadable =
+            unfinished.iter().any(|line| !self.sender.calibration.trusts(line.0, cuda.cupti.version));
+        let dead_bytes: usize = self.progress.values().map(|progress| progress.sent_bytes).sum();
+        self.stall.is_some_and(|(_, since)| since.elapsed() > LONGEST_STALL)
+            && (several_streams && unreadable
+                || dead_bytes > MOST_DEAD_BYTES
+                || lent.len() > MOST_BUFFERS * 3 / 4)
+    }
+
     fn take_delivered(&mut self, cuda: &Cuda, delivery: Delivery) {
         cuda.buffers.drain(|buffer, bytes| {
-            let mut progress = self.progress.remove(&buffer).unwrap_or_default();
+            let progress = self.progress.remove(&buffer).unwrap_or_default();
             let mut offset = progress.cursor;
             while let Some(record) = self.sender.record_at(cuda, bytes, offset) {
                 // SAFETY: CUPTI has finished with the buffer.
@@ -115,42 +124,42 @@ impl Harvester {
                     && !progress.sent.contains(&offset)
                 {
                     match activity.times() {
-                        Some(times) => self.sender.send(cuda, &activity, times, progress.probe),
-                        None => send_untimed(cuda, &activity, delivery),
+                        Some(times) => {
+                            self.sender.send(cuda, &activity, times, progress.finished.get(&offset))
+                        }
+                        None => Sender::send_untimed(cuda, &activity, delivery),
                     }
                 }
-                progress.probe = None;
                 offset += record.len();
             }
-            cuda.process
-                .count(Counter::Malformed, (KIND.of(bytes.get(offset..).unwrap_or_default()) != 0).into());
+            let stopped_short = KIND.of(bytes.get(offset..).unwrap_or_default()) != 0;
+            cuda.process.count(Counter::Malformed, stopped_short.into());
         });
     }
 
-    /// Sends what has finished in a buffer that CUPTI still holds. True if it needs a forced flush.
-    fn peek(&mut self, cuda: &Cuda, buffer: Buffer, urgent: bool) -> bool {
+    /// Sends what has finished in a buffer that CUPTI still holds. Gives the lines that have not.
+    fn peek(&mut self, cuda: &Cuda, buffer: Buffer, urgent: bool) -> BTreeSet<Line> {
         let progress = self.progress.entry(buffer).or_default();
-        let mut walk = Walk { buffer, urgent, blocker: None, waiting: BTreeSet::new(), unreadable: false };
+        progress.heads.clear();
         let mut offset = progress.cursor;
-        loop {
+        let mut walk = Walk { cuda, buffer, urgent, held_up: BTreeSet::new(), waiting: BTreeSet::new() };
+        for round in 0.. {
             let base = offset;
-            self.scratch.resize(PEEK_BYTES.min(BUFFER_BYTES - base), 0);
+            self.scratch.resize(PEEK_BYTES[round.min(1)].min(BUFFER_BYTES - base), 0);
             if !buffer.peek(base, &mut self.scratch) {
                 break;
             }
             while let Some(record) = self.sender.record_at(cuda, &self.scratch, offset - base) {
-                // SAFETY: the name is read only from a record that is finished, or that was there earlier.
+                // SAFETY: a name is read only from a record that is finished, or from a pointer that is set.
                 let activity = unsafe { Activity::new(record) };
-                let done = progress.sent.contains(&offset)
-                    || activity.is_none_or(|activity| {
-                        walk.visit(cuda, &mut self.sender, progress, offset, &activity)
-                    });
-                if done && offset == progress.cursor {
-                    progress.sent.remove(&offset);
-                    progress.cursor += record.len();
-                    progress.probe = None;
-                } else if done {
-                    progress.sent.insert(offset);
+                let was_sent = progress.sent.remove(&offset);
+                if was_sent || activity.is_none_or(|it| walk.visit(&mut self.sender, progress, offset, &it)) {
+                    progress.sent_bytes += if was_sent { 0 } else { record.len() };
+                    if offset == progress.cursor {
+                        progress.cursor += record.len();
+                    } else {
+                        progress.sent.insert(offset);
+                    }
                 }
                 offset += record.len();
             }
@@ -159,56 +168,70 @@ impl Harvester {
             }
         }
         progress.aged_end = offset;
-        let earlier = progress.stall.filter(|&(cursor, _)| cursor == progress.cursor);
-        progress.stall = walk.unreadable.then(|| earlier.unwrap_or((progress.cursor, Instant::now())));
-        progress.stall.is_some_and(|(_, since)| since.elapsed() > LONGEST_STALL)
+        progress.finished.clear();
+        walk.waiting
+    }
+}
+
+impl Progress {
+    /// If the coming flush completes these records, they check our reading of the GPU's times.
+    /// If it does not, they are held up.
+    fn probe(&mut self, buffer: Buffer) {
+        for &offset in self.heads.iter().chain([&self.cursor]) {
+            let mut record = [0; 160];
+            // SAFETY: only numbers are read from it.
+            let activity =
+                buffer.peek(offset, &mut record).then(|| unsafe { Activity::new(&record) }).flatten();
+            if let Some(times) = activity.filter(Activity::is_incomplete).as_ref().and_then(early::read) {
+                self.finished.insert(offset, times);
+            }
+        }
     }
 }
 
 /// One pass over a buffer that CUPTI still holds.
-struct Walk {
+struct Walk<'a> {
+    cuda: &'a Cuda,
     buffer: Buffer,
     /// The process may be gone before the next pass.
     urgent: bool,
-    /// The queue of the first unfinished record.
-    blocker: Option<(u16, u32)>,
-    /// Queues that have shown an unfinished record.
-    waiting: BTreeSet<(u16, u32)>,
-    unreadable: bool,
+    /// Lines with finished work that the flush did not complete.
+    held_up: BTreeSet<Line>,
+    /// Lines that have shown an unfinished record.
+    waiting: BTreeSet<Line>,
 }
 
-impl Walk {
+impl Walk<'_> {
     /// True if the record is now sent.
     fn visit(
         &mut self,
-        cuda: &Cuda,
         sender: &mut Sender,
         progress: &mut Progress,
         offset: usize,
         activity: &Activity,
     ) -> bool {
+        let probed = progress.finished.get(&offset);
         if let Some(times) = activity.times() {
-            sender.send(cuda, activity, times, progress.probe.filter(|_| offset == progress.cursor));
+            sender.send(self.cuda, activity, times, probed);
             return true;
         }
-        let queue = activity.queue();
-        let held_up = *self.blocker.get_or_insert(queue) != queue;
-        if offset >= progress.aged_end && !self.urgent {
-            return false;
+        let line = (activity.kind, activity.queue());
+        if probed.is_some() {
+            self.held_up.insert(line);
         }
-        if held_up && !self.waiting.contains(&queue) {
-            if !sender.calibration.trusts(activity, cuda.cupti.version) {
-                self.unreadable = true;
-            } else if let Some(times) = early::read(activity)
-                && self.still_incomplete(offset)
-            {
-                sender.send_early(cuda, activity, times);
-                return true;
-            }
+        if (self.urgent || self.held_up.contains(&line))
+            && !self.waiting.contains(&line)
+            && sender.calibration.trusts(activity.kind, self.cuda.cupti.version)
+            && let Some(times) = early::read(activity)
+            && self.still_incomplete(offset)
+        {
+            sender.send_early(self.cuda, activity, times);
+            return true;
         }
-        let first_in_queue = self.waiting.insert(queue);
-        if (first_in_queue || self.urgent) && progress.announced.insert(offset) {
-            send_in_flight(activity);
+        let is_head = self.waiting.insert(line);
+        progress.heads.extend(is_head.then_some(offset));
+        if (self.urgent || is_head && offset < progress.aged_end) && progress.announced.insert(offset) {
+            Sender::send_in_flight(activity);
         }
         false
     }
@@ -218,66 +241,4 @@ impl Walk {
         let mut kind = [0; 4];
         self.buffer.peek(offset, &mut kind) && KIND.of(&kind) & KIND_INCOMPLETE != 0
     }
-}
-
-impl Sender {
-    /// `None` at the end of the records, or of `bytes`.
-    fn record_at<'a>(&mut self, cuda: &Cuda, bytes: &'a [u8], offset: usize) -> Option<&'a [u8]> {
-        let rest = bytes.get(offset..)?;
-        let kind = Some(KIND.of(rest) & !KIND_INCOMPLETE).filter(|&kind| kind != 0)?;
-        rest.get(..(*self.record_sizes.entry(kind).or_insert_with(|| cuda.cupti.record_size(kind)))?)
-    }
-
-    fn send(&mut self, cuda: &Cuda, activity: &Activity, times: (u64, u64), probe: Option<GpuTimes>) {
-        if let Some(read) = probe {
-            self.calibration.check(cuda.process, activity, read, times);
-        }
-        self.devices_seen.insert(activity.device().ordinal);
-        with_emitter(|emitter| {
-            let op = activity.to_op(emitter, times);
-            emitter.emit(Record::DeviceOp(&op))
-        });
-    }
-
-    fn send_early(&mut self, cuda: &Cuda, activity: &Activity, times: GpuTimes) {
-        cuda.process.count(Counter::TimeReadEarly, 1);
-        self.devices_seen.insert(activity.device().ordinal);
-        with_emitter(|emitter| {
-            let op = self.calibration.place(activity.to_op(emitter, (times.start, times.end)));
-            emitter.emit(Record::DeviceOp(&op))
-        });
-    }
-
-    fn name_devices(&mut self) {
-        for &ordinal in &self.devices_seen {
-            if self.devices_named.insert(ordinal)
-                && let Some(name) = library::device_name(ordinal)
-            {
-                let key = kernscope_collector::record::DeviceKey { runtime: runtime::CUDA, ordinal };
-                emit(Record::Device { key, name: &name });
-            }
-        }
-    }
-}
-
-fn send_in_flight(activity: &Activity) {
-    if activity.kind == KIND_KERNEL {
-        with_emitter(|emitter: &mut Emitter| {
-            let kernel = activity.kernel(emitter);
-            emitter.emit(Record::InFlight {
-                correlation: activity.correlation(),
-                graph_node: activity.graph_node(),
-                kernel,
-            })
-        });
-    }
-}
-
-fn send_untimed(cuda: &Cuda, activity: &Activity, delivery: Delivery) {
-    if delivery == Delivery::Plain {
-        cuda.process.count(Counter::Untimed, 1);
-        return emit(Record::Abandoned { correlation: activity.correlation() });
-    }
-    cuda.process.count(Counter::CompletionUnknown, (delivery == Delivery::ForcedByStall).into());
-    send_in_flight(activity);
 }

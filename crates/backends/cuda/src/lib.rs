@@ -12,13 +12,14 @@ mod functions;
 mod harvest;
 pub mod layout;
 mod library;
+mod sender;
 mod torch_profiler;
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
-use kernscope_collector::{Backend, Occasion, Process};
+use kernscope_collector::{Backend, Occasion, Process, runtime};
 
 use crate::cupti::Cupti;
 use crate::harvest::Harvester;
@@ -61,6 +62,7 @@ pub fn initialize() {
 }
 
 fn start(process: &'static Process) -> Result<(), String> {
+    process.runtime_started(runtime::CUDA);
     let cupti = Cupti::load()?;
     let subscriber = cupti.subscribe(callbacks::on_callback)?;
     let cuda = CUDA.get_or_init(|| Cuda {
@@ -96,6 +98,7 @@ impl Backend for Cuda {
     fn collect(&self, occasion: Occasion) {
         callbacks::unrecorded(|| {
             self.harvester.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).collect(self, occasion);
+            self.buffers.keep_spares(self.active.load(SeqCst) && occasion == Occasion::Tick);
             if self.active.load(SeqCst)
                 && !self.process.recording()
                 && self.paused_ticks.fetch_add(1, SeqCst) >= PAUSED_TICKS_BEFORE_DISABLING

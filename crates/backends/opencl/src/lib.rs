@@ -16,7 +16,7 @@ use std::ffi::c_void;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use kernscope_collector::Process;
+use kernscope_collector::{Process, runtime};
 
 use crate::functions::{Action, DISPATCH_ENTRIES, FUNCTIONS};
 
@@ -64,7 +64,8 @@ pub unsafe fn init_layer(
     // SAFETY: the caller's promise.
     let next = unsafe { std::slice::from_raw_parts(next, entries) };
     cl::set_next(next);
-    if Process::get().is_some() {
+    if let Some(process) = Process::get() {
+        process.runtime_started(runtime::OPENCL);
         let all = Process::wants_all_calls();
         intercept::ALL_CALLS.store(all, Relaxed);
         for function in FUNCTIONS.iter().filter(|function| all || function.action != Action::Other) {
