@@ -13,7 +13,9 @@ from support.paths import KERNSCOPE, TARGET  # noqa: E402
 from support.recording import Recording  # noqa: E402
 
 # The tests may themselves run under a job launcher or a profiler.
-INHERITED = re.compile(r"RANK$|(SLURM|OMPI|MV2|PMIX?|PALS|FLUX|PBS|KERNSCOPE(?!_TEST)|OPENCL|NVTX|POCL)_")
+INHERITED = re.compile(
+    r"RANK$|(SLURM|OMPI|MV2|PMIX?|PALS|FLUX|PBS|TORCHELASTIC|KERNSCOPE(?!_TEST)|OPENCL|NVTX|POCL)_"
+)
 
 
 def pytest_sessionstart():

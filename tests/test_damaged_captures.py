@@ -57,14 +57,14 @@ def test_a_damaged_journal_gives_what_came_before_the_damage(start, damage):
     damage(max(recording.path.glob("*/journal-*"), key=lambda path: path.stat().st_size))
     damaged = recording.report()
     assert damaged.by_name("ranges")["early"] == 1
-    assert damaged.by_name("ranges").items() < intact.by_name("ranges").items()
+    assert damaged.by_name("marks").items() < intact.by_name("marks").items()
     assert set(damaged.warnings) - set(intact.warnings)
 
 
 def test_a_newer_format_is_refused_by_name(record):
     recording = record(puppet("mark here"))
     marker = recording.path / "capture.json"
-    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"format": 9042}))
+    marker.write_text(json.dumps(json.loads(marker.read_text()) | {"version": 9042}))
     for command in (["report"], ["export", "--format", "perfetto", "-o", "trace.pftrace"]):
         assert "9042" in kernscope(*command, recording.path, status=1).stderr
     assert not Path("trace.pftrace").exists()

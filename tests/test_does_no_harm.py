@@ -16,7 +16,7 @@ FLOOD = 500_000
 
 
 def assert_all_accounted_for(report, made):
-    recorded = sum(report.by_name("ranges").values())
+    recorded = report.total("ranges") + report.total("marks")
     assert report.lost_records > 0
     assert recorded + report.lost_records == made
     assert not report.complete
@@ -105,7 +105,7 @@ def test_a_file_size_limit_too_small_for_a_ring_is_explained(record):
 def test_a_tiny_dev_shm_costs_nothing(record):
     launcher = with_own_mounts('mount -t tmpfs -o size=4k none /dev/shm && exec "$@"')
     recording = record(puppet("marks 50000"), launcher=launcher)
-    assert sum(recording.whole_report().by_name("ranges").values()) == 50_000
+    assert recording.whole_report().total("marks") == 50_000
 
 
 def test_a_program_that_closes_all_descriptors_is_still_recorded(record):

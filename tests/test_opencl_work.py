@@ -52,7 +52,7 @@ def test_buffer_operations_have_their_direction_and_bytes(record):
     assert memory_operations(recording) == [
         *[("HtoD", 1000), ("memset", 4000), ("DtoD", 3000), ("DtoH", 2000)],
         *[("HtoD", 60), ("DtoD", 80), ("DtoH", 100)],
-        *[("map", 500), ("unmap", 500)],
+        *[("map", 500), ("unmap", None)],  # An unmap states no size.
     ]
     assert recording.report().by_name("copies", "bytes")["DtoH"] == 2100
 
@@ -131,7 +131,7 @@ def test_a_failed_command_is_counted_and_given_no_times(record):
     report = record([program("user_events"), "fail"]).report()
     assert report.by_name("kernels") == {"passing": 5}
     assert report.unfinished == []
-    assert report.warns_of("1 ", "failed")
+    assert report.counter("command_failed") == 1
 
 
 def test_a_refused_launch_is_a_call_with_an_error_and_no_kernel(record):

@@ -53,7 +53,8 @@ def test_roctx_keeps_its_contract_recorded_and_leaves_the_hook_to_the_program(re
         **dict.fromkeys(["outer", "inner", "first", "second", "other thread", "unhooked"], 1),
         **{"deep": 1000, "hooked": 3},
     }
-    assert recording.report().warns_of("matched no open range")
+    # Three pops too many, and four stops of ids that were not open.
+    assert recording.whole_report().counter("unmatched_range_end") == 7
 
 
 def test_loading_roctx_starts_no_thread(start):
@@ -73,7 +74,7 @@ def test_odd_messages_survive_from_a_library_opened_at_run_time(record, name, op
     assert bad.endswith(" bytes")
     assert escapes.startswith('quote" \\ ')
     assert huge.startswith("x" * 1000)
-    assert recording.whole_report().warns_of("cut")
+    assert recording.whole_report().counter("text_cut") == 1
 
 
 def test_marks_and_ranges_have_their_kind_and_extent(record):

@@ -31,7 +31,7 @@ def ask_perfetto(recording, *queries):
         run("node", script, engine.parent, "trace.pftrace", PERFETTO_ERRORS, *queries).stdout
     )
     assert errors == []
-    return answers
+    return [[list(row.values()) for row in rows] for rows in answers]
 
 
 @pytest.fixture
@@ -53,20 +53,23 @@ def test_the_json_report_agrees_with_duckdb(busy):
     ]
     assert sorted(kernels) == busy.rows(f"SELECT name, {sums}, {extremes} FROM kernels GROUP BY 1 ORDER BY 1")
     assert kernels[0][2] >= kernels[1][2]
+    assert report.by_name("marks") == {"here": 1}
     for table in ("copies", "calls", "ranges"):
         rows = sorted((row["name"], row["count"], row["sum_ns"]) for row in getattr(report, table))
-        assert rows == busy.rows(f"SELECT name, {sums} FROM {table} GROUP BY 1 ORDER BY 1")
+        assert rows == busy.rows(
+            f"SELECT name, {sums} FROM {table} WHERE name != 'here' GROUP BY 1 ORDER BY 1"
+        )
 
 
 def test_the_json_report_describes_the_process(start):
-    recording = start(puppet("mark here gate ready"))
+    recording = start(puppet("launch alpha 1 finish gate ready"))
     pid = recording.reach("ready")
     recording.open("ready")
     report = recording.finish().whole_report()
     [process] = report.processes
     assert (report.schema, report.warnings) == (1, [])
     assert (process["host"], process["pid"]) == (socket.gethostname(), pid)
-    assert process["command"].endswith("mark here gate ready")
+    assert process["command"].endswith("puppet launch alpha 1 finish gate ready")
 
 
 def test_the_text_report_fits_a_screen_and_names_what_matters(busy):
@@ -96,7 +99,7 @@ def test_perfetto_sees_the_same_events_with_the_same_times(busy):
         busy, SLICES, "SELECT name, sum(dur) FROM slice WHERE category = 'kernel' GROUP BY 1"
     )
     report = busy.whole_report()
-    calls = sum(report.by_name("calls").values())
+    calls = report.total("calls")
     assert dict(slices) == {"kernel": 65, "copy": 1, "call": calls, "range": 3, "mark": 1}
     assert dict(kernel_ns) == report.by_name("kernels", "sum_ns")
 
@@ -107,7 +110,7 @@ def test_perfetto_has_a_track_for_each_stream_and_thread_and_an_arrow_for_each_l
         busy,
         tracks.format("category = 'kernel'"),
         tracks.format("name = 'clEnqueueNDRangeKernel'"),
-        """SELECT cause.name, effect.name, count(*) FROM flow
+        """SELECT cause.name AS call, effect.name AS kernel, count(*) FROM flow
            JOIN slice cause ON cause.id = slice_out JOIN slice effect ON effect.id = slice_in
            WHERE effect.category = 'kernel' GROUP BY 1, 2 ORDER BY 2""",
     )

@@ -21,7 +21,7 @@ def record_beside_pocls_tracer(record, command):
 def test_clpeak(record):
     recording = record(["clpeak", "--kernel-latency"])
     assert "Kernel launch latency" in recording.stdout
-    assert sum(recording.whole_report().by_name("kernels").values()) == 20_002
+    assert recording.whole_report().total("kernels") == 20_002
 
 
 def test_clblast(record):

@@ -75,7 +75,7 @@ def test_a_range_that_crosses_a_windows_edge_does_not_unbalance_the_others(start
     report = recording.finish().whole_report()
     assert report.by_name("ranges", "device_ns")["inside"] == report.by_name("kernels", "sum_ns")["alpha"]
     assert report.by_name("ranges", "device_ns")["last"] == 0
-    assert not report.warns_of("matched no open range")
+    assert report.counter("unmatched_range_end") == 0
 
 
 def test_a_run_that_was_never_started_says_so(record):

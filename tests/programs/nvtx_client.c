@@ -11,15 +11,20 @@ static nvtxEventAttributes_t attributes(nvtxMessageType_t type, nvtxMessageValue
                                    .message = message};
 }
 
+// NVTX lets a tool answer that it keeps no count, as it does itself when there is no tool.
+static bool is_level(int result, int level) {
+    return result == level || result == NVTX_NO_PUSH_POP_TRACKING;
+}
+
 static void use_default_domain(void) {
     nvtxEventAttributes_t extended =
         attributes(NVTX_MESSAGE_TYPE_ASCII, (nvtxMessageValue_t){.ascii = "extended"});
     nvtxMarkA("mark");
     nvtxMarkW(L"wide mark \u00e9\U0001F600");
-    EXPECT(nvtxRangePushA("outer") == 0);
-    EXPECT(nvtxRangePushW(L"wide \u4e16\u754c") == 1);
-    EXPECT(nvtxRangePushEx(&extended) == 2);
-    for (int level = 2; level >= 0; level--) EXPECT(nvtxRangePop() == level);
+    EXPECT(is_level(nvtxRangePushA("outer"), 0));
+    EXPECT(is_level(nvtxRangePushW(L"wide \u4e16\u754c"), 1));
+    EXPECT(is_level(nvtxRangePushEx(&extended), 2));
+    for (int level = 2; level >= 0; level--) EXPECT(is_level(nvtxRangePop(), level));
     EXPECT(nvtxRangePop() < 0);
     nvtxRangeEnd(nvtxRangeStartA("started"));
 }
@@ -33,11 +38,11 @@ static void use_own_domain(cl_command_queue queue, cl_kernel kernel) {
         attributes(NVTX_MESSAGE_TYPE_UNICODE, (nvtxMessageValue_t){.unicode = L"in domain"});
 
     nvtxRangePushA("crossing");
-    EXPECT(nvtxDomainRangePushEx(domain, &registered) == 0);
+    EXPECT(is_level(nvtxDomainRangePushEx(domain, &registered), 0));
     launch_one(queue, kernel, NULL, NULL);
     nvtxRangePop();
     launch_one(queue, kernel, NULL, NULL);
-    EXPECT(nvtxDomainRangePop(domain) == 0);
+    EXPECT(is_level(nvtxDomainRangePop(domain), 0));
     launch_one(queue, kernel, NULL, NULL);
 
     nvtxDomainMarkEx(domain, &wide);

@@ -18,6 +18,12 @@ class Report:
     def by_name(self, section, field="count"):
         return {row["name"]: row[field] for row in getattr(self, section)}
 
+    def total(self, section):
+        return sum(row["count"] for row in getattr(self, section))
+
+    def counter(self, name):
+        return sum(process["counters"].get(name, 0) for process in self.processes)
+
     def warns_of(self, *words):
         return any(all(word in warning for word in words) for warning in self.warnings)
 
