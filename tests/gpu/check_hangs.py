@@ -22,6 +22,8 @@ HANG_MS = 6000
 SETTLE_S = 1.6
 # The driver's times include starting and retiring a kernel; the kernel's own do not.
 LAUNCH_SLACK_NS = 50_000
+# Work read from behind a running kernel may be placed early by its launch's latency.
+PLACEMENT_SLACK_NS = 250_000
 # The host's clock and the GPU's run at slightly different rates.
 DRIFT = 200e-6
 COPIES = {"HtoD": (1, 65_536), "memset": (1, 65_536)}
@@ -52,9 +54,10 @@ def expect_true_times(case, shape):
             ("start after the spinner's", kernel.start_ns - timed[0].start_ns, start - own_times[0][0]),
         ]:
             errors.append((abs(recorded - own), kernel.name, what, own))
+    slack = {"duration": LAUNCH_SLACK_NS, "start after the spinner's": PLACEMENT_SLACK_NS}
     case.none(
         "times unlike the kernel's own reading (error ns, kernel, figure, own ns)",
-        (error for error in errors if error[0] > LAUNCH_SLACK_NS + DRIFT * abs(error[3])),
+        (error for error in errors if error[0] > slack[error[2]] + DRIFT * abs(error[3])),
     )
     case.note(f"largest difference from a kernel's own reading: {max(errors)}")
     case.none(

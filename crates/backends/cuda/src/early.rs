@@ -38,12 +38,11 @@ fn words<const N: usize>(address: u64) -> Option<[u64; N]> {
 
 /// `None` while the work is unfinished, or if the chain leads nowhere.
 pub fn read(activity: &Activity) -> Option<GpuTimes> {
-    let mut holder = activity.reserved() as u64;
-    if activity.kind != KIND_KERNEL {
-        let [count, first] = words(holder)?;
-        holder = (count as u32 == 1).then_some(first)?;
-    }
-    let [slot] = words(holder)?;
+    let slot = match words(activity.reserved() as u64)? {
+        // A slot is aligned, so its address never looks like this count.
+        [count, holder] if count as u32 == 1 => words::<1>(holder)?[0],
+        [slot, _] => slot,
+    };
     let [first, second, _, end] = words(slot)?;
     let start = if first > u32::MAX.into() { first } else { second };
     const A_DAY_NS: u64 = 86_400_000_000_000;
