@@ -22,7 +22,7 @@ def show_kernel_debug_data(
 
     Raises RuntimeError if a path is unusable, or, after saving every whole record, if a file is damaged.
     """
-    on_terminal = sys.stdout is not None and sys.stdout.isatty()
+    on_terminal = hasattr(sys.stdout, "isatty") and sys.stdout.isatty()
     stdout, stderr = partial(_write, sys.stdout), partial(_write, sys.stderr)
     _native.unpack(bin_file_path, output_path, stdout, stderr, on_terminal)
 

@@ -174,6 +174,11 @@ def test_a_raw_file_may_have_a_dumps_magic_among_its_values():
     ]
 
 
+def test_a_raw_file_may_start_like_a_configuration():
+    run = save_run("run", [tensor(0, np.frombuffer(b"{abc", "int8"))])
+    assert compare(run, save("golden.bin", b"{abc"), "--dtype", "int8", status=0)["elements"] == 4
+
+
 @pytest.mark.parametrize("array", [np.asfortranarray(WHOLE), WHOLE.astype(">f8"), WHOLE.astype("int8")[None]])
 def test_any_layout_and_type_that_numpy_saves(array):
     assert compare(tiled("run", [WHOLE]), saved("z.npy", array), status=0)["elements"] == 48

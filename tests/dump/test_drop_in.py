@@ -40,12 +40,20 @@ def test_floats_are_written_as_python_writes_them():
     assert values(done.text(4)) == ["0", *map(repr, widened[1:].tolist())]
 
 
-@pytest.mark.parametrize("extents", [(1,), (20_000,), (3, 8192), (8193, 1), (7, 11, 13, 17), (1,) * 8])
+@pytest.mark.parametrize(
+    "extents", [(1,), (20_000,), (3, 8192), (8193, 1), (7, 11, 13, 17), (1,) * 8, (3, 999, 401)]
+)
 def test_shaped_text_is_the_nested_list(extents):
     array = np.arange(np.prod(extents), dtype="int32").reshape(extents)
     done = unpack(shape(*extents), tensor(0, array.ravel()))
     assert done.text(0) == str(array.tolist()).replace(" ", "").replace("],", "],\n")
     assert list(done.files("*.bin").values()) == [array.tobytes()]
+
+
+def test_a_large_flat_tensor_has_eight_values_in_every_line():
+    count = (1 << 20) + 3
+    expected = "".join(f"{value},\n" if value % 8 == 7 else f"{value}," for value in range(count))
+    assert unpack(tensor(0, np.arange(count, dtype="int32"))).text(0) == expected
 
 
 def test_the_output_folder_defaults_to_the_current_one():

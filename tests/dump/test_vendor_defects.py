@@ -246,6 +246,12 @@ def test_d20_older_simt_blocks_are_printed_by_thread():
     assert done.read("0/asc_kernel_data_simt_0_thread_3_0_0.txt") == "t3\n"
 
 
+def test_d20_the_threads_are_found_when_every_slot_is_idle():
+    threads = [block(size=2048, meta=1), block(workspace_printf("t\n", tag=7), size=2048, meta=2)]
+    done = Unpacked(save("space.bin", b"".join([bytes(75 * MIB + 2048), *threads])))
+    assert done.messages == b"[Meta Info] thread id: 2\nt\n"
+
+
 def test_d21_the_output_may_lie_inside_the_input():
     looks_like_a_dump = np.frombuffer(fifo(printf("payload\n")), "uint8")
     save_run("in", [tensor(0, looks_like_a_dump)])

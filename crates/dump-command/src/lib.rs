@@ -33,7 +33,8 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let mut console = Console { progress: Progress::new(), on_terminal: io::stdout().is_terminal() };
     let is_help = |argument: &OsString| argument == "-h" || argument == "--help";
     let (input, output) = match arguments {
-        _ if arguments.iter().any(is_help) => return console.usage(0),
+        [only] if is_help(only) => return console.usage(0),
+        _ if arguments.iter().any(is_help) => return console.usage(REFUSED),
         [input] => (Path::new(input), Path::new(".")),
         [input, output] => (Path::new(input), Path::new(output)),
         _ => {

@@ -27,7 +27,7 @@ pub struct Run {
 }
 
 impl Config {
-    /// `None` if the file is not text that opens a JSON object or is named `.json`.
+    /// `None` if the file is not text, or neither its name nor its content suggests a configuration.
     pub fn load(file: &Path) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
         File::open(file)
@@ -35,7 +35,9 @@ impl Config {
             .with_context(|| format!("cannot read {}", file.display()))?;
         let text = decode(&bytes);
         let named_json = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        if text.contains('\0') || !(named_json || text.trim_start().starts_with('{')) {
+        // Raw bytes can start with a brace too.
+        let reads_like_one = text.trim_start().starts_with('{') && text.to_lowercase().contains("\"dump");
+        if text.contains('\0') || !(named_json || reads_like_one) {
             return Ok(None);
         }
         let parsed = match bytes.len() as u64 > limits::HEADER {

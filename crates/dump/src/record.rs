@@ -175,8 +175,10 @@ pub struct Note {
 pub enum Severity {
     /// Unusual, but everything was read.
     Warning,
-    /// The file is sound, but records are missing from it or mean nothing to this reader.
+    /// The file is sound, but data is missing from it.
     Loss,
+    /// A record was passed over, as its type means nothing to this reader.
+    Unknown,
     /// The file is cut or damaged, or goes past a limit.
     Damage,
 }

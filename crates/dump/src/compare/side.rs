@@ -4,7 +4,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -82,7 +82,6 @@ pub struct RawFormat {
 #[derive(Debug, Default)]
 pub struct Side {
     pub(super) items: Vec<Item>,
-    pub notes: Vec<(PathBuf, Note)>,
 }
 
 enum Content {
@@ -93,7 +92,7 @@ enum Content {
 
 impl Side {
     /// Content tells what a file is. A folder that holds a dump is a dump, whatever else lies in it.
-    pub fn open(path: &Path, raw: &RawFormat) -> Result<Self> {
+    pub fn open(path: &Path, raw: &RawFormat, on_note: &mut dyn FnMut(&Path, Note)) -> Result<Self> {
         let ends_with = |name: &[u8], end: &[u8]| {
             name.last_chunk::<4>().is_some_and(|last| last.eq_ignore_ascii_case(end))
         };
@@ -109,7 +108,7 @@ impl Side {
             }
         }
         if !dumps.is_empty() {
-            return Self::of_dumps(&dumps);
+            return Self::of_dumps(&dumps, on_note);
         }
         let item = |(file, content): (&InputFile, Content)| {
             let tensor = match content {
@@ -119,12 +118,13 @@ impl Side {
             let (identity, tensor) = (Identity::of_file(&file.path), tensor.with_context(|| about(file))?);
             Ok(Item { identity, core: None, step: 0, file: file.path.as_path().into(), tensor })
         };
-        Ok(Self { items: references.into_iter().map(item).collect::<Result<_>>()?, notes: Vec::new() })
+        Ok(Self { items: references.into_iter().map(item).collect::<Result<_>>()? })
     }
 
-    fn of_dumps(files: &[&InputFile]) -> Result<Self> {
+    fn of_dumps(files: &[&InputFile], on_note: &mut dyn FnMut(&Path, Note)) -> Result<Self> {
         let mut collector = Collector {
             side: Self::default(),
+            on_note,
             file: Path::new("").into(),
             occurrences: Occurrences::default(),
             steps: HashMap::default(),
@@ -139,7 +139,7 @@ impl Side {
         if let Some(other) = files.iter().find(|file| file.path.parent() != files[0].path.parent()) {
             let text = "this side has dumps in several folders, and occurrences count on from one to the next; \
                         give one run's folder to compare that run alone";
-            collector.side.notes.push((other.path.clone(), Note::on_file(Severity::Warning, text)));
+            (collector.on_note)(&other.path, Note::on_file(Severity::Warning, text));
         }
         Ok(collector.side)
     }
@@ -180,14 +180,15 @@ fn read_raw(file: &InputFile, raw: &RawFormat) -> Result<Tensor> {
     Ok(Tensor { dtype: Some(dtype), shape, count, payload })
 }
 
-struct Collector {
+struct Collector<'a> {
     side: Side,
+    on_note: &'a mut dyn FnMut(&Path, Note),
     file: Arc<Path>,
     occurrences: Occurrences,
     steps: HashMap<u32, u64>,
 }
 
-impl Visitor for Collector {
+impl Visitor for Collector<'_> {
     fn record(&mut self, stream: &Stream, Record { block, body, .. }: Record) -> Result<()> {
         let Body::Tensor(record) = body else { return Ok(()) };
         let occurrence = Some(self.occurrences.next(record.label, block));
@@ -204,7 +205,7 @@ impl Visitor for Collector {
     }
 
     fn note(&mut self, note: Note) -> Result<()> {
-        self.side.notes.push((self.file.to_path_buf(), note));
+        (self.on_note)(&self.file, note);
         Ok(())
     }
 }

@@ -227,7 +227,14 @@ impl<'a> Decoder<'a> {
             self.finish()?;
             self.take_waiting_shape(&mut about);
             let data = Payload::new(source, offset, 0);
-            self.large = Some(LargeTensor { offset: head.offset, about, total, data, state: State::Open });
+            self.large = Some(LargeTensor {
+                offset: head.offset,
+                about,
+                total,
+                data,
+                reach: offset,
+                state: State::Open,
+            });
         }
         match &mut self.large {
             Some(large) if large.state == State::Broken => {}

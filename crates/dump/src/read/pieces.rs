@@ -32,6 +32,8 @@ pub struct LargeTensor {
     pub about: About,
     pub total: u64,
     pub data: Payload,
+    /// The offset after its last piece.
+    pub reach: u64,
     pub state: State,
 }
 
@@ -72,12 +74,15 @@ impl LargeTensor {
             Err(format!("bytes {have} to {} are missing", piece.place))
         } else if piece.place < have {
             Err(format!("two pieces disagree on the bytes from {} on", piece.place))
+        } else if piece.offset < self.reach {
+            Err("a piece's length is wrong, as the next one lies inside it".into())
         } else if piece.data.len() > self.total - have {
             Err("a piece goes past its end".into())
         } else if self.data.runs() >= limits::IRREGULAR_PIECES {
             Err(format!("it has more than {} irregular pieces, the limit", limits::IRREGULAR_PIECES))
         } else {
             self.data.append(piece.offset, piece.data.len());
+            self.reach = piece.offset + piece.data.len();
             Ok(())
         }
     }

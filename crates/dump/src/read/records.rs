@@ -45,7 +45,7 @@ impl Walk<'_> {
                 }
             }
             let Some(head) = Head::read(self.window, offset, end)? else {
-                let text = "the data is cut inside a record's head; every record before it was read";
+                let text = "the data is cut inside a record's head; the whole records before it were read";
                 self.decoder.note(offset, Severity::Damage, text)?;
                 break;
             };
@@ -102,7 +102,7 @@ impl Walk<'_> {
                 format!("the last {} bytes were taken for unused ring space", end - bad.offset),
             )
         } else {
-            let cure = "every record before it was read; if the run has ended, copy the file again";
+            let cure = "the whole records before it were read; if the run has ended, copy the file again";
             (Severity::Damage, format!("{problem}: the file is cut or damaged; {cure}"))
         };
         self.decoder.note(bad.offset, severity, text)?;
@@ -143,6 +143,6 @@ impl Walk<'_> {
             head.tag,
             head.len + HEAD
         );
-        self.decoder.note(head.offset, Severity::Loss, text)
+        self.decoder.note(head.offset, Severity::Unknown, text)
     }
 }

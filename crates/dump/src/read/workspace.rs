@@ -40,6 +40,10 @@ impl Header {
     fn is_sound(&self) -> bool {
         self.size >= HEADER + self.unused
     }
+
+    fn is_in_thread_area(&self, place: u64) -> bool {
+        self.size == THREAD_BLOCK && place >= FEWEST_SLOTS * USUAL_SIZE && place.is_multiple_of(THREAD_BLOCK)
+    }
 }
 
 pub fn has_magic(start: &[u8]) -> bool {
@@ -57,8 +61,10 @@ pub fn find_block(window: &mut Window, space: &Range<u64>, from: u64) -> Result<
             memmem::find_iter(bytes, &MAGIC).filter_map(|at| at.checked_sub(MAGIC_AT)).collect();
         for offset in hits.into_iter().map(|at| start + at as u64).filter(|offset| offset + HEADER < end) {
             let place = offset - space.start;
-            let in_its_slot =
-                |header: Header| header.is_sound() && place == header.size * u64::from(header.core);
+            let in_its_slot = |header: Header| {
+                header.is_sound()
+                    && (place == header.size * u64::from(header.core) || header.is_in_thread_area(place))
+            };
             if place.is_multiple_of(USUAL_SIZE) || Header::read(window, offset)?.is_some_and(in_its_slot) {
                 return Ok(Some(offset));
             }
@@ -86,6 +92,7 @@ pub fn read(window: &mut Window, declared: &Range<u64>, size: u64, visitor: &mut
         match Header::read(window, offset)? {
             Some(header) if header.is_sound() => {
                 among_threads |= header.size == THREAD_BLOCK && step > THREAD_BLOCK;
+                among_threads |= header.is_in_thread_area(offset - space.start);
                 let stream = stream(window, offset, &header, space.end)?;
                 let is_thread = matches!(stream.container, Container::ThreadBlock { .. });
                 among_threads |= is_thread;

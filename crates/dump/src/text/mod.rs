@@ -3,12 +3,20 @@
 mod values;
 
 use std::io::Write;
+use std::ops::Range;
+use std::sync::mpsc;
+use std::thread;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::Tensor;
 use crate::tensor::{CHUNK, chunks};
 pub(crate) use values::push_number;
+
+/// From this many values on, one tensor is worth more than one core.
+const LARGE: u64 = 1 << 20;
+/// Two keep ahead of a file system.
+const HELPERS: usize = 2;
 
 /// Writes tensors one after another, with the same buffers.
 #[derive(Default)]
@@ -21,16 +29,29 @@ impl TextWriter {
     /// Nested brackets for a `shape`, with `-` for values that are missing and without those that are
     /// left over; eight values to a line if it is empty. The caller bounds the shape.
     pub fn write(&mut self, tensor: &Tensor, shape: &[u64], out: &mut dyn Write) -> Result<()> {
-        if tensor.dtype.is_none() {
-            return Ok(());
+        let total = match shape {
+            _ if tensor.dtype.is_none() => 0,
+            [] => tensor.count,
+            _ => crate::tensor::element_count(shape),
+        };
+        if total >= LARGE {
+            return write_with_helpers(tensor, shape, total, out);
         }
+        chunks(total, CHUNK).try_for_each(|range| {
+            self.format(tensor, shape, range)?;
+            Ok(out.write_all(&self.text)?)
+        })
+    }
+
+    /// Puts the text of the places in `range` into `self.text`.
+    fn format(&mut self, tensor: &Tensor, shape: &[u64], range: Range<u64>) -> Result<()> {
         let text = &mut self.text;
-        let mut rows = Rows::new(shape);
-        let total = rows.total().unwrap_or(tensor.count);
         text.clear();
-        text.resize(shape.len(), b'[');
-        for range in chunks(total.min(tensor.count), CHUNK) {
-            let chunk = tensor.chunk(range, &mut self.bytes)?;
+        text.resize(if range.start == 0 { shape.len() } else { 0 }, b'[');
+        let mut rows = Rows::new(shape, range.start);
+        let first_missing = tensor.count.clamp(range.start, range.end);
+        if range.start < first_missing {
+            let chunk = tensor.chunk(range.start..first_missing, &mut self.bytes)?;
             let mut at = chunk.elements.start;
             while at < chunk.elements.end {
                 let count = rows.room().min((chunk.elements.end - at) as u64) as usize;
@@ -38,19 +59,33 @@ impl TextWriter {
                 rows.advance(text, count as u64);
                 at += count;
             }
-            out.write_all(text)?;
-            text.clear();
         }
-        for range in chunks(total.saturating_sub(tensor.count), CHUNK) {
-            for _ in range {
-                text.extend_from_slice(b"-,");
-                rows.advance(text, 1);
-            }
-            out.write_all(text)?;
-            text.clear();
+        for _ in first_missing..range.end {
+            text.extend_from_slice(b"-,");
+            rows.advance(text, 1);
         }
         Ok(())
     }
+}
+
+/// The helpers format chunks in turn, and this thread collects them in the same turns.
+fn write_with_helpers(tensor: &Tensor, shape: &[u64], total: u64, out: &mut dyn Write) -> Result<()> {
+    thread::scope(|scope| {
+        let start = |turn| {
+            let (sender, texts) = mpsc::sync_channel(2);
+            let help = move || {
+                let mut writer = TextWriter::default();
+                chunks(total, CHUNK).skip(turn).step_by(HELPERS).all(|range| {
+                    sender.send(writer.format(tensor, shape, range).map(|()| writer.text.clone())).is_ok()
+                })
+            };
+            thread::Builder::new().spawn_scoped(scope, help).map(|_| texts)
+        };
+        let helpers =
+            (0..HELPERS).map(start).collect::<Result<Vec<_>, _>>().context("cannot start a thread")?;
+        let mut turns = helpers.iter().cycle().take(total.div_ceil(CHUNK) as usize);
+        turns.try_for_each(|texts| Ok(out.write_all(&texts.recv()??)?))
+    })
 }
 
 /// The punctuation between rows.
@@ -64,16 +99,13 @@ struct Rows {
 impl Rows {
     const FLAT: u64 = 8;
 
-    fn new(shape: &[u64]) -> Self {
+    fn new(shape: &[u64], written: u64) -> Self {
         let products = shape.iter().rev().scan(1u64, |product, &extent| {
             *product = product.saturating_mul(extent);
             Some(*product)
         });
-        Self { groups: products.collect(), written: 0, row_end: shape.last().copied().unwrap_or(Self::FLAT) }
-    }
-
-    fn total(&self) -> Option<u64> {
-        self.groups.last().copied()
+        let row = shape.last().copied().unwrap_or(Self::FLAT);
+        Self { groups: products.collect(), written, row_end: (written + 1).next_multiple_of(row) }
     }
 
     fn room(&self) -> u64 {

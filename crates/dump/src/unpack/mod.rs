@@ -171,7 +171,7 @@ impl Job<'_> {
     }
 
     fn report(&mut self, input: &Path, note: &Note) -> Result<()> {
-        let level = if note.severity == Severity::Warning { LogLevel::Warning } else { LogLevel::Error };
+        let level = if note.severity <= Severity::Loss { LogLevel::Warning } else { LogLevel::Error };
         if let Some(line) = self.log.always(level, &format!("{}: {note}", input.display()))? {
             // On a terminal, a warning should follow the messages that came before it.
             self.flush_text()?;

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Tensors that may wait for a worker. Each is only a place in the file.
-const BACKLOG: usize = 32;
+const BACKLOG: usize = 16;
 const PROGRESS_STEP: u64 = 256 << 10;
 
 pub struct FileUnpacker<'a, 'job> {

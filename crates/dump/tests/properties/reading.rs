@@ -49,6 +49,17 @@ fn spoil(mut bytes: Vec<u8>, changes: &[(Index, u8)]) -> Vec<u8> {
     bytes
 }
 
+#[test]
+fn what_the_fuzzer_found_is_survived() {
+    let findings =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/properties/findings")).unwrap();
+    for finding in findings {
+        let bytes = std::fs::read(finding.unwrap().path()).unwrap();
+        exercise::dump(&bytes);
+        exercise::npy_file(&bytes);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(256))]
 

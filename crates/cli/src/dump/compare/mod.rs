@@ -85,9 +85,9 @@ fn shape(text: &str) -> Result<Shape, &'static str> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let raw = RawFormat { dtype: args.dtype, shape: args.shape.map(|shape| shape.0) };
-    let (a, b) = (Side::open(&locate(&args.a)?, &raw)?, Side::open(&locate(&args.b)?, &raw)?);
     let mut warnings = Warnings::default();
-    a.notes.iter().chain(&b.notes).for_each(|(file, note)| warnings.add(file, note));
+    let mut open = |path| Side::open(&locate(path)?, &raw, &mut |file, note| warnings.add(file, &note));
+    let (a, b) = (open(&args.a)?, open(&args.b)?);
     warnings.say();
 
     let order = match args.tile_order {

@@ -177,6 +177,11 @@ impl Args {
     fn check_outputs(&self) -> Result<()> {
         if let Some(file) = &self.perfetto {
             let shown = file.display();
+            ensure!(file != Path::new("-"), "standard output has the listing; give --perfetto a file's name");
+            ensure!(
+                file.with_file_name(".").is_dir(),
+                "the folder for {shown} does not exist; create it first"
+            );
             ensure!(
                 !file.exists() || file.is_file(),
                 "{shown} is not a regular file; give --perfetto a file's name"
