@@ -15,8 +15,11 @@ use crate::functions::Role;
 use crate::layout::*;
 
 /// They stay on while recording is paused: a graph is often captured in the warm-up.
-pub const GRAPH_CALLBACKS: [(u32, u32); 2] =
-    [(DOMAIN_RESOURCE, GRAPH_NODE_CREATED), (DOMAIN_RESOURCE, GRAPH_NODE_CLONED)];
+pub const RESOURCE_CALLBACKS: [(u32, u32); 3] = [
+    (DOMAIN_RESOURCE, CONTEXT_CREATED),
+    (DOMAIN_RESOURCE, GRAPH_NODE_CREATED),
+    (DOMAIN_RESOURCE, GRAPH_NODE_CLONED),
+];
 
 /// In a call's scratch word: its entry was sent, so its exit must be, even after a pause.
 const ENTERED: u64 = u64::from_le_bytes(*b"entered!");
@@ -55,7 +58,11 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
         let cuda = Cuda::get()?;
         // SAFETY: CUPTI passes the domain's type of data, valid for this call.
         unsafe {
-            if domain == DOMAIN_RESOURCE {
+            if (domain, id) == (DOMAIN_RESOURCE, CONTEXT_CREATED) {
+                if cuda.contexts.fetch_add(1, Relaxed) > 0 {
+                    cuda.expect_peer_copies();
+                }
+            } else if domain == DOMAIN_RESOURCE {
                 on_graph_node(cuda, id, data.cast::<ResourceData>().as_ref()?.descriptor.as_ref()?);
             } else {
                 let (role, call) = (cuda.functions.role(domain, id)?, data.cast::<CallbackData>().as_ref()?);
@@ -103,6 +110,7 @@ unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData) {
 unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData) {
     match role {
         Role::SwitchRecording(recording) => return cuda.process.switch(recording),
+        Role::MapForeignMemory => cuda.expect_peer_copies(),
         Role::Plain(CallKind::Wait) => cuda.torch_profiler.look(cuda.process),
         _ => {}
     }

@@ -143,11 +143,10 @@ impl Cupti {
         }
     }
 
-    pub fn set_activity(&self, on: bool) -> Result<(), String> {
+    pub fn set_activity(&self, kinds: &[u32], on: bool) -> Result<(), String> {
         let switch = if on { self.enable } else { self.disable };
         // SAFETY: it takes a plain number.
-        let statuses = [KIND_KERNEL, KIND_COPY, KIND_SET, KIND_PEER_COPY].map(|kind| unsafe { switch(kind) });
-        statuses.into_iter().try_for_each(|status| self.check("cuptiActivityEnable", status))
+        kinds.iter().try_for_each(|&kind| self.check("cuptiActivityEnable", unsafe { switch(kind) }))
     }
 
     /// A forced flush also delivers unfinished records, which then never get their times.

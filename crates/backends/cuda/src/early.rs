@@ -6,7 +6,8 @@
 //!
 //! ```text
 //! kernel.reserved0 ─────────────────────► { ∙ } ──► { start, 0, 0, end }   the GPU's nanoseconds
-//! copy.reserved0 ──► { count = 1, ∙ } ──► { ∙ } ──► { 1, start, 1, end }
+//! copy.reserved0 ──► { 1, ∙ } ──────────► { ∙ } ──► { 1, start, 1, end }   by a copy engine
+//! set.reserved0 ───► { 2, ∙ } ─► { ∙ } ─► { ∙ } ──► { start, 0, 0, end }   by a kernel of the driver's
 //! ```
 //!
 //! None of this is documented. It is only read, through a copy that cannot fault, and is checked
@@ -36,11 +37,16 @@ fn words<const N: usize>(address: u64) -> Option<[u64; N]> {
     copy_from(address as usize, bytemuck::cast_slice_mut(&mut words)).then_some(words)
 }
 
+fn follow(address: u64) -> Option<u64> {
+    words(address).map(|[word]| word)
+}
+
 /// `None` while the work is unfinished, or if the chain leads nowhere.
 pub fn read(activity: &Activity) -> Option<GpuTimes> {
     let slot = match words(activity.reserved() as u64)? {
-        // A slot is aligned, so its address never looks like this count.
-        [count, holder] if count as u32 == 1 => words::<1>(holder)?[0],
+        // A slot is aligned, so its address never looks like these tags.
+        [tag, holder] if tag as u32 == 1 => follow(holder)?,
+        [tag, list] if tag as u32 == 2 => follow(follow(list)?)?,
         [slot, _] => slot,
     };
     let [first, second, _, end] = words(slot)?;

@@ -26,6 +26,8 @@ pub enum Role {
     Free,
     /// Its parameters are not read.
     Plain(CallKind),
+    /// After it, a copy may involve another GPU even in a process with one context.
+    MapForeignMemory,
     SwitchRecording(bool),
 }
 
@@ -38,7 +40,7 @@ impl Role {
             Self::Allocate | Self::AllocatePitched => (CallKind::Allocate, expect::NOTHING),
             Self::Free => (CallKind::Free, expect::NOTHING),
             Self::Plain(kind) => (kind, expect::NOTHING),
-            Self::SwitchRecording(_) => (CallKind::Other, expect::NOTHING),
+            Self::MapForeignMemory | Self::SwitchRecording(_) => (CallKind::Other, expect::NOTHING),
         }
     }
 }
@@ -75,6 +77,11 @@ fn driver_role(name: &str) -> Option<Role> {
         "LaunchHostFunc" | "MemHostRegister" | "MemHostUnregister" | "MemMap" | "MemUnmap" => {
             Role::Plain(CallKind::Other)
         }
+        "IpcOpenMemHandle"
+        | "MemSetAccess"
+        | "MemPoolSetAccess"
+        | "MemPoolImportPointer"
+        | "ImportExternalMemory" => Role::MapForeignMemory,
         "MemPrefetchAsync" | "MemPrefetchBatchAsync" => Role::Plain(CallKind::Copy),
         _ if base.starts_with("Memcpy") || base.starts_with("Memset") => Role::Copy,
         _ => return None,

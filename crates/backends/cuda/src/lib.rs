@@ -23,6 +23,7 @@ use kernscope_collector::{Backend, Occasion, Process, runtime};
 
 use crate::cupti::Cupti;
 use crate::harvest::Harvester;
+use crate::layout::{KIND_COPY, KIND_KERNEL, KIND_PEER_COPY, KIND_SET};
 
 /// Helper ticks of pause after which activity is turned off. Short pauses then miss no launch.
 const PAUSED_TICKS_BEFORE_DISABLING: u32 = 10;
@@ -38,6 +39,8 @@ struct Cuda {
     buffers: buffers::Pool,
     active: AtomicBool,
     paused_ticks: AtomicU32,
+    contexts: AtomicU32,
+    peers_possible: AtomicBool,
     /// Only the helper thread takes this lock, so nothing ever waits for it.
     harvester: Mutex<Harvester>,
 }
@@ -47,6 +50,22 @@ impl Cuda {
     #[inline]
     fn get() -> Option<&'static Self> {
         CUDA.get().filter(|cuda| Process::attached().is_some_and(|process| process.epoch() == cuda.epoch))
+    }
+
+    fn kinds(&self) -> &'static [u32] {
+        const KINDS: &[u32] = &[KIND_KERNEL, KIND_COPY, KIND_SET, KIND_PEER_COPY];
+        if self.peers_possible.load(SeqCst) { KINDS } else { &KINDS[..3] }
+    }
+
+    /// The process may now reach another GPU's memory. Until then, activity for copies between GPUs
+    /// stays off, since it slows every graph launch by about a tenth.
+    fn expect_peer_copies(&self) {
+        if !self.peers_possible.swap(true, SeqCst)
+            && self.active.load(SeqCst)
+            && let Err(reason) = callbacks::unrecorded(|| self.cupti.set_activity(&[KIND_PEER_COPY], true))
+        {
+            self.process.note(true, &format!("copies between GPUs were not recorded: {reason}"));
+        }
     }
 }
 
@@ -73,11 +92,13 @@ fn start(process: &'static Process) -> Result<(), String> {
         buffers: buffers::Pool::default(),
         active: AtomicBool::new(false),
         paused_ticks: AtomicU32::new(0),
+        contexts: AtomicU32::new(0),
+        peers_possible: AtomicBool::new(false),
         harvester: Mutex::default(),
         cupti,
     });
     cuda.cupti.prepare_activity(process.tick_source(), buffers::on_request, buffers::on_delivery)?;
-    for (domain, id) in cuda.functions.ids().chain(callbacks::GRAPH_CALLBACKS) {
+    for (domain, id) in cuda.functions.ids().chain(callbacks::RESOURCE_CALLBACKS) {
         cuda.cupti.enable_callback(subscriber, domain, id);
     }
     process.register(cuda);
@@ -89,7 +110,7 @@ impl Backend for Cuda {
     fn resume(&self) {
         self.paused_ticks.store(0, SeqCst);
         if !self.active.swap(true, SeqCst)
-            && let Err(reason) = callbacks::unrecorded(|| self.cupti.set_activity(true))
+            && let Err(reason) = callbacks::unrecorded(|| self.cupti.set_activity(self.kinds(), true))
         {
             self.process.note(true, &format!("CUDA's device work was not recorded: {reason}"));
         }
@@ -103,7 +124,7 @@ impl Backend for Cuda {
                 && !self.process.recording()
                 && self.paused_ticks.fetch_add(1, SeqCst) >= PAUSED_TICKS_BEFORE_DISABLING
             {
-                let _ = self.cupti.set_activity(false);
+                let _ = self.cupti.set_activity(self.kinds(), false);
                 self.active.store(false, SeqCst);
                 // The program may have resumed meanwhile, and found activity still on.
                 if self.paused_ticks.load(SeqCst) == 0 {
