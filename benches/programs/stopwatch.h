@@ -2,9 +2,9 @@
 
 #include <time.h>
 
-// The clock of Python's `time.monotonic`.
-static inline double monotonic_seconds(void) {
+// CLOCK_MONOTONIC is also the clock of Python's `time.monotonic`.
+static inline double seconds_on(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec + now.tv_nsec / 1e9;
 }

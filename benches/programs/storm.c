@@ -29,14 +29,14 @@ int main(int count, char **arguments) {
     launch_one(queue, kernel, NULL, NULL);
     CHECK(clFinish(queue));
 
-    double start = monotonic_seconds();
+    double start = seconds_on(CLOCK_MONOTONIC);
     for (long i = 1; i < launches; i++) {
         launch_one(queue, kernel, NULL, NULL);
         if (i % BATCH == 0) CHECK(clFinish(queue));
     }
     CHECK(clFinish(queue));
-    printf("launch_ns %f\n", (monotonic_seconds() - start) * 1e9 / (launches - 1));
+    printf("launch_ns %f\n", (seconds_on(CLOCK_MONOTONIC) - start) * 1e9 / (launches - 1));
     printf("peak_mib %f\n", peak_mebibytes());
-    printf("leaving_at_s %f\n", monotonic_seconds());
+    printf("leaving_at_s %f\n", seconds_on(CLOCK_MONOTONIC));
     return 0;
 }
