@@ -44,10 +44,7 @@ impl<'a> Activity<'a> {
     }
 
     pub fn correlation(&self) -> u64 {
-        match self.shape.correlation.of(self.bytes) {
-            0 => 0,
-            correlation => widen(correlation),
-        }
+        widen(self.shape.correlation.of(self.bytes))
     }
 
     pub fn graph_node(&self) -> u64 {
