@@ -21,6 +21,8 @@ struct Library {
     soname: &'static str,
     /// Other names that it is opened by.
     aliases: &'static [&'static str],
+    /// An alias of another library, to depend on: the loader then knows that library by this name too.
+    introduces: Option<&'static str>,
 }
 
 const LIBRARIES: &[Library] = &[
@@ -29,18 +31,21 @@ const LIBRARIES: &[Library] = &[
         folder: "crates/runtime",
         soname: "libkernscope.so",
         aliases: &[],
+        introduces: None,
     },
     Library {
         package: "kernscope-roctx",
         folder: "crates/abi/roctx",
         soname: "libroctx64.so.4",
         aliases: &["libroctx64.so"],
+        introduces: None,
     },
     Library {
         package: "kernscope-preload",
         folder: "crates/preload",
         soname: "libkernscope-preload.so",
         aliases: &[],
+        introduces: Some("libroctx64.so"),
     },
 ];
 
@@ -72,7 +77,7 @@ fn install_libraries(workspace: &Workspace) -> Result<()> {
             .with_context(|| format!("{} is not a staticlib in {}", library.package, library.folder))?;
         let exports = folder.join("exports.map");
         refresh(&lib.join(library.soname), &[&archive, &exports, &recipe], |output| {
-            link(&archive, &exports, library.soname, output)
+            link(workspace, library, &archive, &exports, output)
         })?;
         for alias in library.aliases {
             if !fs::read_link(lib.join(alias)).is_ok_and(|target| target == Path::new(library.soname)) {
@@ -110,11 +115,27 @@ fn archive_of(artifacts: &[Value], folder: &Path) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-fn link(archive: &Path, exports: &Path, soname: &str, output: &Path) -> Result<()> {
-    Command::new("cc")
+fn link(
+    workspace: &Workspace,
+    library: &Library,
+    archive: &Path,
+    exports: &Path,
+    output: &Path,
+) -> Result<()> {
+    let mut linker = Command::new("cc");
+    if let Some(alias) = library.introduces {
+        // The linker records a dependency's soname, so it is shown an empty library with the alias for one.
+        let empty = workspace.dist().with_file_name("injected").join(alias);
+        Command::new("cc")
+            .args(["-shared", "-xc", "/dev/null", &format!("-Wl,-soname,{alias}"), "-o"])
+            .arg(&empty)
+            .run()?;
+        linker.arg("-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN").arg(empty);
+    }
+    linker
         .args(["-shared", "-s", "-o"])
         .arg(output)
-        .arg(format!("-Wl,-soname,{soname}"))
+        .arg(format!("-Wl,-soname,{}", library.soname))
         .args(["-Xlinker", "--version-script", "-Xlinker"])
         .arg(exports)
         // Loaders unload their plug-ins while our exit handlers and helper thread still need the code.

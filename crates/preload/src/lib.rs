@@ -63,9 +63,8 @@ extern "C" fn kernscope_set_farewell_hook(hook: FarewellHook) {
 
 fn say(farewell: Farewell) {
     // SAFETY: the slot holds null or a hook.
-    if let Some(hook) =
-        unsafe { std::mem::transmute::<*mut c_void, Option<FarewellHook>>(HOOK.load(Acquire)) }
-    {
+    let hook = unsafe { std::mem::transmute::<*mut c_void, Option<FarewellHook>>(HOOK.load(Acquire)) };
+    if let Some(hook) = hook {
         hook(farewell);
     }
 }
