@@ -44,6 +44,8 @@ pub struct Options {
     /// The program's own start and stop calls switch recording.
     pub program_windows: bool,
     pub all_calls: bool,
+    /// A list for `dump_kernel_data`, to have kernel dumps saved in the capture.
+    pub dump_kinds: Option<String>,
     pub preload: bool,
 }
 
@@ -61,6 +63,7 @@ pub struct Recording {
     pub folders: Vec<PathBuf>,
     /// About the whole run, and losses that could not even be stored.
     pub messages: Vec<String>,
+    pub has_dumps: bool,
 }
 
 /// Runs the program to its end. Call it before any thread is started: it takes over signals.
@@ -88,6 +91,8 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
     };
     let (path, capture) =
         output::claim(options.output.as_deref(), &options.program, claim).map_err(Failure::Setup)?;
+    let dumps = capture.dump_folder();
+    environment::direct_dumps(&mut command, options.dump_kinds.as_deref(), &dumps);
     let inherited = signals.inherited;
     // SAFETY: `restore` is async-signal-safe.
     unsafe {
@@ -104,6 +109,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         }
     };
     started(&path);
+    stay_out_of_the_way();
 
     let evidence = Evidence {
         ever_recording: recording,
@@ -122,9 +128,32 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         messages.push(text.clone());
         capture.add_note(Note { text, incomplete: false });
     }
+    let has_dumps = dumps.is_dir();
+    if options.dump_kinds.is_some() && !has_dumps {
+        messages.push(
+            "--dump got nothing, as the program opened no dump; build its kernels with kernscope/dump.cuh or \
+             kernscope/dump.clh, and without -DKERNSCOPE_DUMP=0"
+                .into(),
+        );
+    }
     let closed = capture.close();
     messages.extend(closed.unsaved);
-    Ok(Recording { status, path, folders: closed.folders, messages })
+    Ok(Recording { status, path, folders: closed.folders, messages, has_dumps })
+}
+
+/// Where cores are few, the recorder's time is the program's. Call it once the program has started,
+/// which would otherwise inherit the policy.
+fn stay_out_of_the_way() {
+    // SAFETY: plain settings, of which a refusal is harmless.
+    unsafe {
+        // Every segment needs the same few megabytes again, and fresh pages cost a fault each.
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+        // Our threads keep their share of the processor, but never take a core away on waking.
+        if std::env::var_os("K_NB").is_none() {
+            libc::sched_setscheduler(0, libc::SCHED_BATCH, &libc::sched_param { sched_priority: 0 });
+        }
+    }
 }
 
 /// Words as a shell would need them typed.
