@@ -13,6 +13,7 @@ const BENCHMARKS: &[(&str, &str)] = &[
     ("finish", "from the program's exit to a readable capture"),
     ("size", "bytes for each event at rest"),
     ("memory", "peak memory at 1 and 10 million kernels"),
+    ("dump", "show_kernel_debug_data against copying its output"),
 ];
 
 pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use crate::limits;
+use crate::{Kinds, limits};
 
-const KINDS: [&str; 5] = ["all", "printf", "tensor", "assert", "timestamp"];
 /// In order of priority. Both come before the file's `dump_path`.
 const VARIABLES: [&str; 2] = ["ASCEND_DUMP_PATH", "ASCEND_WORK_PATH"];
 
@@ -17,6 +16,31 @@ const VARIABLES: [&str; 2] = ["ASCEND_DUMP_PATH", "ASCEND_WORK_PATH"];
 pub struct Config {
     file: PathBuf,
     dump_path: Option<PathBuf>,
+    kinds: Option<Kinds>,
+    /// `simt_printf_fifo_size`, for a writer to check: its range is not the same on every device.
+    pub buffer_bytes: Option<Value>,
+}
+
+/// A folder that holds runs.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Destination {
+    pub runs: PathBuf,
+    /// The variable or key that names it.
+    pub setting: &'static str,
+}
+
+/// Where a program may put its run, best first.
+pub fn destinations(config: Option<&Config>, variable: impl Fn(&str) -> Option<PathBuf>) -> Vec<Destination> {
+    let roots = VARIABLES.into_iter().filter_map(|setting| Some((setting, variable(setting)?)));
+    roots
+        .filter(|(_, root)| !root.as_os_str().is_empty())
+        .map(|(setting, root)| Destination { runs: root.join("printf"), setting })
+        .chain(
+            config.and_then(|config| {
+                Some(Destination { runs: config.dump_path.clone()?, setting: "dump_path" })
+            }),
+        )
+        .collect()
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -42,19 +66,40 @@ impl Config {
         }
         let parsed = match bytes.len() as u64 > limits::HEADER {
             true => Err(anyhow!("it is past the limit of {} bytes", limits::HEADER)),
-            false => dump_path(&text),
+            false => Self::parse(file, &text),
         };
-        let dump_path =
-            parsed.with_context(|| format!("{} is no usable dump configuration", file.display()))?;
-        Ok(Some(Self { file: file.into(), dump_path }))
+        parsed.map(Some).with_context(|| format!("{} is no usable dump configuration", file.display()))
+    }
+
+    fn parse(file: &Path, text: &str) -> Result<Self> {
+        let root: Value = serde_json::from_str(text).context("mend its JSON")?;
+        ensure!(root.is_object(), r#"it must be an object such as {{"dump": {{"dump_path": "FOLDER"}}}}"#);
+        let string = |key| {
+            let value =
+                member(&root, "dump").and_then(|dump| member(dump, key)).filter(|value| !value.is_null());
+            value
+                .map(|value| value.as_str().with_context(|| format!("dump.{key} must be a string")))
+                .transpose()
+        };
+        let kinds = string("dump_kernel_data")?.map(str::parse).transpose();
+        Ok(Self {
+            file: file.into(),
+            kinds: kinds.map_err(|word| anyhow!("dump.dump_kernel_data has {word}"))?,
+            dump_path: string("dump_path")?.filter(|path| !path.is_empty()).map(PathBuf::from),
+            buffer_bytes: member(&root, "simt_printf_fifo_size").filter(|value| !value.is_null()).cloned(),
+        })
+    }
+
+    /// What `dump_kernel_data` chooses, if it is there.
+    pub fn kinds(&self) -> Option<Kinds> {
+        self.kinds
     }
 
     /// The run that started last, in the place that a program started now would write to.
     pub fn newest_run(&self, variable: impl Fn(&str) -> Option<PathBuf>) -> Result<Run> {
         // The runtime creates the folder that a variable names, and passes over one that it cannot use.
-        for setting in VARIABLES {
-            if let Some(root) = variable(setting).filter(|root| root.is_dir()) {
-                let runs = root.join("printf");
+        for Destination { runs, setting } in destinations(None, variable) {
+            if runs.parent().is_some_and(Path::is_dir) {
                 return newest_in(&runs)?.map(|folder| Run { folder, setting }).with_context(|| {
                     format!(
                         "no run in {}, where {setting} sends the dumps; run the program, or unset {setting} \
@@ -98,24 +143,6 @@ fn decode(bytes: &[u8]) -> String {
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into(),
     }
-}
-
-fn dump_path(text: &str) -> Result<Option<PathBuf>> {
-    let root: Value = serde_json::from_str(text).context("mend its JSON")?;
-    ensure!(root.is_object(), r#"it must be an object such as {{"dump": {{"dump_path": "FOLDER"}}}}"#);
-    let Some(dump) = member(&root, "dump") else { return Ok(None) };
-    let string = |key| {
-        let value = member(dump, key).filter(|value| !value.is_null());
-        value.map(|value| value.as_str().with_context(|| format!("dump.{key} must be a string"))).transpose()
-    };
-    for word in string("dump_kernel_data")?.into_iter().flat_map(|list| list.split(',')) {
-        ensure!(
-            KINDS.iter().any(|kind| kind.eq_ignore_ascii_case(word.trim())),
-            "dump.dump_kernel_data has the word {word:?}; choose from {}",
-            KINDS.join(", ")
-        );
-    }
-    Ok(string("dump_path")?.filter(|path| !path.is_empty()).map(PathBuf::from))
 }
 
 fn member<'a>(object: &'a Value, key: &str) -> Option<&'a Value> {

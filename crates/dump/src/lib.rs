@@ -12,6 +12,7 @@ pub mod config;
 mod dtype;
 mod inputs;
 pub mod intervals;
+mod kinds;
 pub mod limits;
 pub mod npy;
 mod occurrences;
@@ -28,11 +29,12 @@ pub mod write;
 
 pub use dtype::{Dtype, Number};
 pub use inputs::{InputFile, Inputs};
+pub use kinds::Kinds;
 pub use occurrences::Occurrences;
 pub use read::Dump;
 pub use record::{
-    Body, Container, CoreKind, Message, Meta, Note, Position, Record, Severity, Stream, TensorRecord, Thread,
-    Timestamp, Visitor,
+    Body, Container, CoreKind, Launch, Message, Meta, Note, Position, Record, Severity, Stream, TensorRecord,
+    Thread, Timestamp, Visitor,
 };
 pub use summary::Summary;
 pub use tensor::Tensor;

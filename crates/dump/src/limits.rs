@@ -4,6 +4,8 @@
 pub const MESSAGE_RECORD: u64 = 1 << 20;
 /// Bytes in one formatted message. Many `%s` can point at one long string.
 pub const MESSAGE_TEXT: usize = 2 << 20;
+/// Bytes in the text of a launch or loss record.
+pub const NAME: u64 = 1 << 14;
 /// Width or precision of one conversion.
 pub const FIELD_WIDTH: usize = 4096;
 /// Dimensions of a dumped tensor; the format has room for no more.

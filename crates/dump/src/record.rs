@@ -13,6 +13,11 @@ pub trait Visitor {
         Ok(())
     }
 
+    /// The records that follow are this launch's. Only files that kernscope wrote say so.
+    fn launch(&mut self, _launch: &Launch) -> Result<()> {
+        Ok(())
+    }
+
     fn record(&mut self, stream: &Stream, record: Record) -> Result<()>;
 
     fn end(&mut self, _stream: &Stream) -> Result<()> {
@@ -61,11 +66,22 @@ impl CoreKind {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Launch {
+    /// From 1, among the launches of its process that were given a dump.
+    pub number: u32,
+    /// In blocks, along x and y.
+    pub grid: [u32; 2],
+    /// As in the capture's tables. This and the symbol are known only under `kernscope record`.
+    pub correlation: Option<u64>,
+    pub symbol: Option<String>,
+}
+
 #[derive(Debug)]
 pub struct Record<'a> {
     pub offset: u64,
     /// The logical block. A workspace does not store it, so there the slot number stands in;
-    /// for a SIMT message it is the block's x index.
+    /// for a SIMT message it is the block's x index, or its linear index where a launch gives the grid.
     pub block: u32,
     pub body: Body<'a>,
 }

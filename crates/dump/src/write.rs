@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use crate::read::{fifo, layout};
-use crate::{CoreKind, Dtype, Position, Timestamp, limits};
+use crate::{CoreKind, Dtype, Launch, Position, Thread, Timestamp, limits, printf};
 
 /// The runtime's largest, so that any record that it could have written fits the ring.
 const BUFFER_SIZE: u32 = 64 << 20;
@@ -48,6 +48,34 @@ impl<W: Write> FifoWriter<W> {
         self.record(layout::ASSERT, &message(block, format, arguments))
     }
 
+    /// `call` is laid out as in the file: the format's offset, the slots, the format and the strings.
+    pub fn thread_message(&mut self, thread: Thread, is_assert: bool, call: &[u8]) -> io::Result<()> {
+        let mut value = Vec::with_capacity(48 + call.len());
+        value
+            .extend([thread.block, thread.index].as_flattened().iter().flat_map(|index| index.to_le_bytes()));
+        value.resize(40, 0);
+        value.extend(call);
+        value.resize(value.len().next_multiple_of(8), 0);
+        self.record(if is_assert { layout::SIMT_ASSERT } else { layout::SIMT_PRINTF }, &value)
+    }
+
+    /// The 16-bit block numbers of later records count from `first_block`, a multiple of 65,536.
+    pub fn launch(&mut self, launch: &Launch, first_block: u32) -> io::Result<()> {
+        let mut value = words(&[launch.number, first_block, launch.grid[0], launch.grid[1]]);
+        value.extend(launch.correlation.unwrap_or(0).to_le_bytes());
+        value.extend(padded(launch.symbol.as_deref().unwrap_or_default()));
+        self.record(layout::LAUNCH, &value)
+    }
+
+    /// Tells every reader what is missing here.
+    pub fn loss(&mut self, explanation: &str) -> io::Result<()> {
+        self.record(layout::LOSS, &padded(explanation))
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
     pub fn tensor(&mut self, block: u16, tensor: TensorData) -> io::Result<()> {
         let TensorData { label, position, dtype, shape, bytes } = tensor;
         if shape.len() > limits::RANK {
@@ -77,6 +105,24 @@ impl<W: Write> FifoWriter<W> {
     fn record(&mut self, tag: u32, value: &[u8]) -> io::Result<()> {
         self.out.write_all(&[&words(&[tag, length(value)?]), value].concat())
     }
+}
+
+/// What a reader would make of `call`, which is laid out as for [`FifoWriter::thread_message`].
+pub fn formatted(call: &[u8]) -> Vec<u8> {
+    let mut text = Vec::new();
+    printf::Call::parse(call).and_then(|call| call.format_into(&mut text));
+    text
+}
+
+/// The call that prints `text`.
+pub fn call_printing(text: &[u8]) -> Vec<u8> {
+    message(0, b"%s", &[Argument::Text(text)]).split_off(8)
+}
+
+fn padded(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes()[..text.floor_char_boundary(limits::NAME as usize)].to_vec();
+    bytes.resize(bytes.len().next_multiple_of(8), 0);
+    bytes
 }
 
 fn words(words: &[u32]) -> Vec<u8> {

@@ -48,12 +48,9 @@ impl<'a> Call<'a> {
     }
 
     pub fn format_into(mut self, out: &mut Vec<u8>) -> Option<Problem> {
-        let mut rest = until_nul(&self.bytes[self.format_at..]);
+        let mut rest = &self.bytes[self.format_at..];
         let mut problem: Option<Problem> = None;
-        // Literal parts are short, so a plain loop beats the set-up of a vector search.
-        while let Some(at) = rest.iter().position(|&byte| byte == b'%') {
-            out.extend_from_slice(&rest[..at]);
-            let conversion = &rest[at..];
+        while let conversion @ [b'%', ..] = copy_literal(rest, out) {
             rest = &conversion[1..];
             if let Err(fault) = self.convert(&mut rest, out) {
                 let conversion = &conversion[..conversion.len() - rest.len()];
@@ -68,7 +65,6 @@ impl<'a> Call<'a> {
                 return Some(Problem { severity: Severity::Damage, text });
             }
         }
-        out.extend_from_slice(rest);
         problem
     }
 
@@ -84,6 +80,19 @@ impl<'a> Call<'a> {
     /// Takes one conversion, less its `%`, off the front of `format`. Writes nothing if it fails.
     #[inline]
     fn convert(&mut self, format: &mut &[u8], out: &mut Vec<u8>) -> Result<(), Fault> {
+        // Most conversions are these two, bare.
+        if let [letter @ (b'd' | b'u'), rest @ ..] = *format {
+            *format = rest;
+            let slot = self.slot()?;
+            match slot as i64 {
+                0..10 => out.push(b'0' + slot as u8),
+                signed @ ..0 if *letter == b'd' => {
+                    out.extend_from_slice(itoa::Buffer::new().format(signed).as_bytes())
+                }
+                _ => out.extend_from_slice(itoa::Buffer::new().format(slot).as_bytes()),
+            }
+            return Ok(());
+        }
         let spec = Spec::parse(format, || self.slot())?;
         if spec.letter == b'%' {
             out.push(b'%');
@@ -113,6 +122,35 @@ impl<'a> Call<'a> {
         spec.pad(out, start, zeros_at);
         Ok(())
     }
+}
+
+/// Copies up to the next `%` or NUL, and returns the rest. Literal parts are short, so eight bytes at
+/// a time beats calling a search and then a copy.
+#[inline]
+fn copy_literal<'a>(mut format: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    // Sets the top bit of the first zero byte, and of none before it.
+    let zeros = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+    while let Some(bytes) = format.first_chunk() {
+        let word = u64::from_le_bytes(*bytes);
+        let plain = (zeros(word) | zeros(word ^ (ONES * u64::from(b'%')))).trailing_zeros() as usize / 8;
+        push_start(out, bytes, plain);
+        format = &format[plain..];
+        if plain < 8 {
+            return format;
+        }
+    }
+    let plain = format.iter().take_while(|&&byte| byte != b'%' && byte != 0).count();
+    out.extend_from_slice(&format[..plain]);
+    &format[plain..]
+}
+
+/// Appends the first `len` of `bytes`. A copy of fixed size needs no call.
+#[inline]
+fn push_start<const N: usize>(out: &mut Vec<u8>, bytes: &[u8; N], len: usize) {
+    let end = out.len() + len;
+    out.extend_from_slice(bytes);
+    out.truncate(end);
 }
 
 fn until_nul(bytes: &[u8]) -> &[u8] {

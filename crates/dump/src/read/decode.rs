@@ -7,8 +7,8 @@ use super::pieces::{About, LargeTensor, Piece, State};
 use crate::payload::Payload;
 use crate::source::{Fields, Window};
 use crate::{
-    Body, Container, Dtype, Message, Meta, Note, Position, Record, Severity, Stream, Tensor, TensorRecord,
-    Thread, Timestamp, Visitor, limits, printf,
+    Body, Container, Dtype, Launch, Message, Meta, Note, Position, Record, Severity, Stream, Tensor,
+    TensorRecord, Thread, Timestamp, Visitor, limits, printf,
 };
 
 /// `Err` says why the bytes cannot be the record that their head announces.
@@ -24,12 +24,24 @@ pub struct Decoder<'a> {
     shape: Vec<u64>,
     large: Option<LargeTensor>,
     text: Vec<u8>,
+    /// From a launch record: the grid's x and y extents, and what a 16-bit block number counts from.
+    grid: [u32; 2],
+    first_block: u32,
 }
 
 impl<'a> Decoder<'a> {
     pub fn new(stream: &'a Stream, visitor: &'a mut dyn Visitor) -> Self {
         let fifo = matches!(stream.container, Container::Fifo { .. });
-        Self { stream, visitor, fifo, shape: Vec::new(), large: None, text: Vec::new() }
+        Self {
+            stream,
+            visitor,
+            fifo,
+            shape: Vec::new(),
+            large: None,
+            text: Vec::new(),
+            grid: [0; 2],
+            first_block: 0,
+        }
     }
 
     pub fn note(&mut self, offset: u64, severity: Severity, text: impl Into<String>) -> Result<()> {
@@ -60,6 +72,14 @@ impl<'a> Decoder<'a> {
             layout::SHAPE => Ok(shape(window.get(head.value(), fixed)?).map(|shape| self.shape = shape)),
             layout::TIMESTAMP => self.timestamp(head, window.get(head.value(), fixed)?).map(Ok),
             layout::META => self.meta(head, window.get(head.value(), fixed)?).map(Ok),
+            layout::LAUNCH | layout::LOSS if head.len - fixed as u64 > limits::NAME => {
+                Ok(Err(format!("a name of {} bytes is past the limit of {}", head.len, limits::NAME)))
+            }
+            layout::LAUNCH => self.launch(window.get(head.value(), head.len as usize)?, fixed).map(Ok),
+            layout::LOSS => {
+                let text = padded_text(window.get(head.value(), head.len as usize)?);
+                self.note(head.offset, Severity::Loss, text).map(Ok)
+            }
             _ if head.len > limits::MESSAGE_RECORD => Ok(Err(format!(
                 "a message of {} bytes is past the limit of {}",
                 head.len,
@@ -84,7 +104,9 @@ impl<'a> Decoder<'a> {
         let core = self.stream.core;
         let (block, thread) = match (self.stream.container, head.tag) {
             (_, layout::SIMT_PRINTF | layout::SIMT_ASSERT) => {
-                (value.u32_at(0), Some(Thread { block: triple(0), index: triple(12) }))
+                let ([x, y, z], [width, height]) = (triple(0), self.grid);
+                let linear = z.wrapping_mul(height).wrapping_add(y).wrapping_mul(width).wrapping_add(x);
+                (linear, Some(Thread { block: [x, y, z], index: triple(12) }))
             }
             (Container::Fifo { .. }, _) => (value.u32_at(0), None),
             (Container::Workspace, _) => (core, None),
@@ -106,9 +128,23 @@ impl<'a> Decoder<'a> {
         Ok(Ok(()))
     }
 
+    fn launch(&mut self, value: &[u8], fixed: usize) -> Result<()> {
+        self.first_block = value.u32_at(4) & !0xffff;
+        self.grid = [value.u32_at(8), value.u32_at(12)];
+        self.visitor.launch(&Launch {
+            number: value.u32_at(0),
+            grid: self.grid,
+            correlation: Some(value.u64_at(16)).filter(|&correlation| correlation != 0),
+            symbol: Some(padded_text(&value[fixed..])).filter(|symbol| !symbol.is_empty()),
+        })
+    }
+
     fn timestamp(&mut self, head: Head, value: &[u8]) -> Result<()> {
-        let (block, entry) =
-            if self.fifo { (value.u16_at(4).into(), value.u64_at(24)) } else { (self.stream.core, 0) };
+        let (block, entry) = if self.fifo {
+            (self.first_block | u32::from(value.u16_at(4)), value.u64_at(24))
+        } else {
+            (self.stream.core, 0)
+        };
         let body = Body::Timestamp(Timestamp {
             id: value.u32_at(0),
             cycle: value.u64_at(8),
@@ -135,7 +171,7 @@ impl<'a> Decoder<'a> {
         };
         if self.fifo {
             about.position = Position(value.u16_at(16).into());
-            about.block = value.u16_at(18).into();
+            about.block = self.first_block | u32::from(value.u16_at(18));
             match shape(&value[20..]) {
                 Ok(shape) => about.shape = shape,
                 Err(problem) => self.note(head.offset, Severity::Damage, problem + "; it was left out")?,
@@ -270,6 +306,10 @@ impl<'a> Decoder<'a> {
         }
         self.emit_tensor(offset, about, data, None)
     }
+}
+
+fn padded_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\0').into()
 }
 
 /// A rank, then room for eight extents.

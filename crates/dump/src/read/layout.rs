@@ -20,6 +20,9 @@ pub const LATER_PIECE: u32 = 12;
 pub const SIMT_PRINTF: u32 = 0xF0F0_0F0F;
 pub const SIMT_ASSERT: u32 = 0xF0E0_0F0E;
 pub const SIMT_UNFINISHED: u32 = 0xF0A5_5A0F;
+/// kernscope's own two types, which the vendor's tool passes over; `docs/device-dumps.md` has their layout.
+pub const LAUNCH: u32 = u32::from_le_bytes(*b"KSLA");
+pub const LOSS: u32 = u32::from_le_bytes(*b"KSLO");
 
 #[derive(Clone, Copy, Debug)]
 pub struct Head {
@@ -65,6 +68,8 @@ pub fn fixed_part(tag: u32, container: Container) -> Option<usize> {
         (TIMESTAMP, false) => 24,
         (FIRST_PIECE, true) => 88,
         (LATER_PIECE, true) => 32,
+        (LAUNCH, true) => 24,
+        (LOSS, true) => 0,
         _ => return None,
     })
 }
@@ -89,6 +94,7 @@ pub(crate) fn is_convincing(
         TENSOR => rest % 32 == 0 && value.u32_at(12) == 0 && u64::from(value.u32_at(20)) <= rest * 2,
         SHAPE => head.len == 40 && value.u32_at(0) as usize <= limits::RANK,
         META => false,
+        LAUNCH | LOSS => rest % 8 == 0 && rest <= limits::NAME,
         TIMESTAMP => head.len == if fifo { 40 } else { 24 },
         FIRST_PIECE => holds(80) && value.u64_at(72) == 0,
         LATER_PIECE => holds(24) && value.u64_at(16) < value.u64_at(8),

@@ -35,6 +35,12 @@ proptest! {
     #![proptest_config(seeded(3000))]
 
     #[test]
+    fn literal_text_of_any_length_is_kept(before in "[^%\\x00]{0,20}", after in "[\\x01$&a]{0,20}", value in -12..12i64) {
+        let text = ours(&format!("{before}%d{after}%u"), &[Argument::Signed(value); 2]);
+        prop_assert_eq!(text, format!("{before}{value}{after}{}", value as u64));
+    }
+
+    #[test]
     fn integers_are_as_in_c(flags in FLAGS, size in "|l|ll|z|h|hh", letter in "[diuoxX]", value: i64, shift in 0..64) {
         let value: i64 = value >> shift;
         // Every slot has 64 bits.
