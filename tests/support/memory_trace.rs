@@ -57,7 +57,7 @@ impl MemoryTrace {
 
     pub fn kernel(&mut self, name: &str, start: i64, end: i64) -> &mut Kernel {
         let (name, time) = (self.names.intern(name), Interval::new(start, end));
-        push(&mut self.kernels, Kernel { time, name, symbol: name, grid: [1; 3], ..Kernel::default() })
+        push(&mut self.kernels, Kernel { time, name, symbol: name, grid: Some([1; 3]), ..Kernel::default() })
     }
 
     pub fn copy(&mut self, kind: CopyKind, bytes: Option<u64>, start: i64, end: i64) -> &mut MemoryOp {
@@ -77,13 +77,14 @@ impl MemoryTrace {
             address: None,
             error: None,
             open: false,
+            stream_wait: None,
         };
         push(&mut self.calls, call)
     }
 
     pub fn range(&mut self, name: &str, kind: RangeKind, start: i64, end: i64) -> &mut Range {
         let (name, time, thread) = (self.names.intern(name), Interval::new(start, end), self.process.pid);
-        push(&mut self.ranges, Range { time, name, kind, domain: None, thread, open: false })
+        push(&mut self.ranges, Range { time, name, kind, domain: None, thread, open: false, detail: None })
     }
 
     pub fn unfinished(&mut self, name: &str, start: i64, end: i64) -> &mut Unfinished {

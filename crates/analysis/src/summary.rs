@@ -93,6 +93,7 @@ impl Pass {
             Event::Range(mark) if mark.kind == RangeKind::Mark => {
                 totals.marks.add(mark.name, names, MarkTotals { count: 1 });
             }
+            Event::Range(range) if matches!(range.kind, RangeKind::Operator | RangeKind::Frame) => {}
             Event::Range(range) => {
                 let one = RangeTotals { count: 1, sum_ns: range.time.duration(), device_ns: 0 };
                 totals.ranges.add(range.name, names, one);

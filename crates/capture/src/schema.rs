@@ -3,8 +3,8 @@
 //! The journal knows columns by position: add new ones at the end, and make them optional.
 
 use kernscope_model::{
-    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, NameId, Placement, Range, RangeKind, Table,
-    Unfinished,
+    Call, CallKind, CopyKind, Event, Interval, Kernel, KernelRole, MemoryOp, NameId, Placement, Range,
+    RangeKind, StreamWait, Table, Unfinished,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,6 +44,7 @@ const RANGES: &[Field] = &[
     optional("domain", Text),
     required("thread", Signed),
     required("open", Flag),
+    optional("detail", Text),
 ];
 
 const CALLS: &[Field] = &[
@@ -58,6 +59,10 @@ const CALLS: &[Field] = &[
     optional("address", Unsigned),
     optional("error", Signed),
     required("open", Flag),
+    optional("waiting_device", Signed),
+    optional("waiting_stream", Signed),
+    optional("awaited_stream", Signed),
+    optional("awaited_call", Unsigned),
 ];
 
 const KERNELS: &[Field] = &[
@@ -73,14 +78,16 @@ const KERNELS: &[Field] = &[
     optional("graph", Signed),
     optional("graph_node", Unsigned),
     required("symbol", Text),
-    required("grid_x", Signed),
-    required("grid_y", Signed),
-    required("grid_z", Signed),
+    optional("grid_x", Signed),
+    optional("grid_y", Signed),
+    optional("grid_z", Signed),
     optional("block_x", Signed),
     optional("block_y", Signed),
     optional("block_z", Signed),
     optional("registers", Signed),
     optional("shared_bytes", Signed),
+    optional("role", Choice(KernelRole::NAMES)),
+    optional("process_group", Text),
 ];
 
 const COPIES: &[Field] = &[
@@ -172,6 +179,7 @@ cell! {
     bool: i64::from, |value| value != 0;
     NameId: |id: NameId| i64::from(id.0), |value| NameId(value as u32);
     RangeKind: |kind| kind as i64, |code| RangeKind::from_code(code as u64).unwrap_or(RangeKind::Thread);
+    KernelRole: |role| role as i64, |code| KernelRole::from_code(code as u64).unwrap_or(KernelRole::Other);
     CallKind: |kind| kind as i64, |code| CallKind::from_code(code as u64).unwrap_or(CallKind::Other);
     CopyKind: |kind| kind as i64, |code| CopyKind::from_code(code as u64).unwrap_or(CopyKind::Unknown);
 }
@@ -216,16 +224,22 @@ pub fn to_row(event: &Event) -> Row {
     match event {
         Event::Range(range) => {
             out.put(range.name).put(range.kind).put(range.domain).put(range.thread).put(range.open);
+            out.put(range.detail);
         }
         Event::Call(call) => {
             out.put(call.name).put(call.kind).put(call.thread).put(call.correlation).put(call.nested_ns);
             out.put(call.bytes).put(call.address).put(call.error).put(call.open);
+            let wait = call.stream_wait;
+            out.put(wait.map(|wait| wait.device)).put(wait.map(|wait| wait.stream));
+            out.put(wait.and_then(|wait| wait.awaited_stream)).put(wait.and_then(|wait| wait.awaited_call));
         }
         Event::Kernel(kernel) => {
+            let grid = |axis: usize| kernel.grid.map(|grid| grid[axis]);
             let block = |axis: usize| kernel.block.map(|block| block[axis]);
             out.put(kernel.name).placement(&kernel.placement).put(kernel.symbol);
-            out.put(kernel.grid[0]).put(kernel.grid[1]).put(kernel.grid[2]);
+            out.put(grid(0)).put(grid(1)).put(grid(2));
             out.put(block(0)).put(block(1)).put(block(2)).put(kernel.registers).put(kernel.shared_bytes);
+            out.put(kernel.role).put(kernel.group);
         }
         Event::MemoryOp(op) => {
             out.put(op.kind).placement(&op.placement).put(op.bytes);
@@ -249,6 +263,12 @@ impl<F: Fn(usize) -> i64> RowReader<F> {
         let index = self.next;
         self.next += 1;
         T::from_cell((self.cell)(index), self.nulls >> index & 1 != 0)
+    }
+
+    #[inline(always)]
+    fn triple<T: Cell>(&mut self) -> Option<[T; 3]> {
+        let (x, y, z): (Option<T>, Option<T>, Option<T>) = (self.take(), self.take(), self.take());
+        Some([x?, y?, z?])
     }
 
     #[inline(always)]
@@ -280,6 +300,7 @@ pub fn to_event(table: Table, cell: impl Fn(usize) -> i64) -> Event {
             domain: row.take(),
             thread: row.take(),
             open: row.take(),
+            detail: row.take(),
         }),
         Table::Calls => Event::Call(Call {
             time,
@@ -292,19 +313,24 @@ pub fn to_event(table: Table, cell: impl Fn(usize) -> i64) -> Event {
             address: row.take(),
             error: row.take(),
             open: row.take(),
+            stream_wait: match (row.take(), row.take(), row.take(), row.take()) {
+                (Some(device), Some(stream), awaited_stream, awaited_call) => {
+                    Some(StreamWait { device, stream, awaited_stream, awaited_call })
+                }
+                _ => None,
+            },
         }),
         Table::Kernels => Event::Kernel(Kernel {
             time,
             name: row.take(),
             placement: row.placement(),
             symbol: row.take(),
-            grid: [row.take(), row.take(), row.take()],
-            block: match (row.take(), row.take(), row.take()) {
-                (Some(x), Some(y), Some(z)) => Some([x, y, z]),
-                _ => None,
-            },
+            grid: row.triple(),
+            block: row.triple(),
             registers: row.take(),
             shared_bytes: row.take(),
+            role: row.take(),
+            group: row.take(),
         }),
         Table::Copies => Event::MemoryOp(MemoryOp {
             time,

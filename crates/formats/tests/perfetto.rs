@@ -58,7 +58,7 @@ fn every_kind_of_event_arrives_with_its_arguments() {
     run.copy(CopyKind::HostToDevice, Some(1 << 40), 50, 60).placement.correlation = Some(1);
     let ranges = run.path(&["step"]);
     let kernel = run.kernel("gemm<é>", 30, 50);
-    (kernel.grid, kernel.block, kernel.registers) = ([4, 2, 1], Some([128, 1, 1]), Some(32));
+    (kernel.grid, kernel.block, kernel.registers) = (Some([4, 2, 1]), Some([128, 1, 1]), Some(32));
     (kernel.placement.correlation, kernel.placement.graph, kernel.placement.ranges) =
         (Some(1), Some(3), ranges);
 

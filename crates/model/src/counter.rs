@@ -20,6 +20,11 @@ named_enum! {
         RangesTooDeep = "ranges_too_deep",
         GraphNodesForgotten = "graph_nodes_forgotten",
         Interrupted = "interrupted",
+        Unreadable = "unreadable",
+        TextRepaired = "text_repaired",
+        SyntaxRepaired = "syntax_repaired",
+        NegativeDuration = "negative_duration",
+        TimeRounded = "time_rounded",
     }
 }
 
@@ -38,6 +43,7 @@ impl Counter {
                 | Malformed
                 | InternalError
                 | Interrupted
+                | Unreadable
         )
     }
 
@@ -78,6 +84,14 @@ impl Counter {
             Self::TextCut => "names or messages were cut to 60,000 bytes",
             Self::UnmatchedRangeEnd => "range ends matched no open range",
             Self::RangesTooDeep => "launches were charged to only 128 of the ranges open around them",
+            Self::Unreadable => "records of the trace file were left out because they could not be read",
+            Self::TextRepaired => "names held control characters or invalid UTF-8, and were repaired",
+            Self::SyntaxRepaired => "commas were missing or left over in the trace file; no record was lost",
+            Self::NegativeDuration => "records ended before they began, and were kept with no duration",
+            Self::TimeRounded => {
+                "records have rounded timestamps, as a spreadsheet saves them, so their times and durations \
+                 are not exact; use the file that the profiler wrote"
+            }
             Self::GraphNodesForgotten => {
                 "graph nodes went unused for long, and lost the ranges that captured them"
             }

@@ -44,10 +44,24 @@ pub struct Kernel {
     pub symbol: NameId,
     pub placement: Placement,
     /// In blocks; in work items where `block` was left to the runtime.
-    pub grid: [u64; 3],
+    pub grid: Option<[u64; 3]>,
     pub block: Option<[u32; 3]>,
     pub registers: Option<u32>,
     pub shared_bytes: Option<u32>,
+    /// Set where the trace itself says so; it then overrides the default rule that goes by name.
+    pub role: Option<KernelRole>,
+    /// The process group of a collective, by a name that is the same on all its ranks.
+    pub group: Option<NameId>,
+}
+
+named_enum! {
+    /// What a kernel's time is spent on.
+    KernelRole {
+        Compute = "compute",
+        Communication = "communication",
+        /// It keeps the device busy, but is neither of the above.
+        Other = "other",
+    }
 }
 
 named_enum! {
@@ -104,6 +118,17 @@ pub struct Call {
     pub error: Option<i32>,
     /// It had not returned when the trace ends.
     pub open: bool,
+    pub stream_wait: Option<StreamWait>,
+}
+
+/// A call made later work on `stream` wait for earlier work on another stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StreamWait {
+    pub device: u32,
+    pub stream: u32,
+    pub awaited_stream: Option<u32>,
+    /// The call that recorded the awaited event: the wait is for what was launched before it.
+    pub awaited_call: Option<u64>,
 }
 
 named_enum! {
@@ -114,6 +139,10 @@ named_enum! {
         /// Started and stopped from any thread.
         Process = "process",
         Mark = "mark",
+        /// A framework's operator, such as `aten::mm`.
+        Operator = "operator",
+        /// A Python frame, named as the trace names it, such as `train.py(12): step`.
+        Frame = "frame",
     }
 }
 
@@ -126,6 +155,8 @@ pub struct Range {
     pub thread: u32,
     /// It had not been closed when the trace ends.
     pub open: bool,
+    /// An operator's input shapes and types, such as `float[64, 128], float[128, 10]`.
+    pub detail: Option<NameId>,
 }
 
 /// A launch with no completion. `time` runs from the launch to the end of the trace.

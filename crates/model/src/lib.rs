@@ -14,8 +14,8 @@ mod trace;
 
 pub use counter::Counter;
 pub use event::{
-    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, Placement, Range, RangeKind, Table,
-    Unfinished,
+    Call, CallKind, CopyKind, Event, Interval, Kernel, KernelRole, MemoryOp, Placement, Range, RangeKind,
+    StreamWait, Table, Unfinished,
 };
 pub use names::{NameId, Names};
 pub use process::{Ending, Note, Process, Window};

@@ -12,6 +12,9 @@ pub struct Process {
     pub host: String,
     pub pid: u32,
     pub rank: Option<u32>,
+    /// How many ranks the job had, whether or not all were traced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub world_size: Option<u32>,
     pub command: String,
     pub devices: BTreeMap<u32, String>,
     pub threads: BTreeMap<u32, String>,

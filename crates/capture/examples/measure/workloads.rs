@@ -120,6 +120,7 @@ impl Workload {
             address: None,
             error: None,
             open: false,
+            stream_wait: None,
         }));
 
         let start = (self.device_time + 800).max(self.host_time + 1500) + random.jitter(600);
@@ -136,17 +137,26 @@ impl Workload {
                 ranges,
                 ..Placement::default()
             },
-            grid: [launch.grid, 1 + launch.kernel as u64 % 4, 1],
+            grid: Some([launch.grid, 1 + launch.kernel as u64 % 4, 1]),
             block: Some([128 << (launch.kernel % 3), 1, 1]),
             registers: Some(16 + launch.kernel as u32 * 3),
             shared_bytes: Some(launch.kernel as u32 % 7 * 4096),
+            ..Kernel::default()
         }));
 
         let Some(layer) = layer.filter(|_| self.launched.is_multiple_of(20)) else { return 2 };
         let time = Interval::new(self.layer_began, self.host_time + random.jitter(400));
         self.layer_began = time.end + random.jitter(400);
         let kind = RangeKind::Thread;
-        writer.append(&Event::Range(Range { time, name: layer[0], kind, domain: None, thread, open: false }));
+        writer.append(&Event::Range(Range {
+            time,
+            name: layer[0],
+            kind,
+            domain: None,
+            thread,
+            open: false,
+            detail: None,
+        }));
         3
     }
 }

@@ -1,8 +1,8 @@
 //! Events to test with. Their name ids are indices into [`TEXTS`].
 
 use kernscope_model::{
-    Call, CallKind, CopyKind, Event, Interval, Kernel, MemoryOp, NameId, Placement, Range, RangeKind,
-    Unfinished,
+    Call, CallKind, CopyKind, Event, Interval, Kernel, KernelRole, MemoryOp, NameId, Placement, Range,
+    RangeKind, StreamWait, Unfinished,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -20,10 +20,16 @@ pub const TEXTS: &[&str] = &[
 
 pub fn map_names(mut event: Event, mut map: impl FnMut(NameId) -> NameId) -> Event {
     let ids = match &mut event {
-        Event::Range(range) => vec![Some(&mut range.name), range.domain.as_mut()],
+        Event::Range(range) => vec![Some(&mut range.name), range.domain.as_mut(), range.detail.as_mut()],
         Event::Call(call) => vec![Some(&mut call.name)],
-        Event::Kernel(Kernel { name, symbol, placement, .. }) => {
-            vec![Some(name), Some(symbol), placement.ranges.as_mut(), placement.captured_ranges.as_mut()]
+        Event::Kernel(Kernel {
+            name,
+            symbol,
+            placement: Placement { ranges, captured_ranges, .. },
+            group,
+            ..
+        }) => {
+            vec![Some(name), Some(symbol), ranges.as_mut(), captured_ranges.as_mut(), group.as_mut()]
         }
         Event::MemoryOp(op) => vec![op.placement.ranges.as_mut(), op.placement.captured_ranges.as_mut()],
         Event::Unfinished(launch) => vec![Some(&mut launch.name), launch.ranges.as_mut()],
@@ -52,6 +58,7 @@ pub fn open_range(start: i64, end: i64) -> Event {
         domain,
         thread: 1,
         open: true,
+        detail: None,
     })
 }
 
@@ -84,10 +91,11 @@ prop_compose! {
 prop_compose! {
     fn kernel()(
         time in time(), name in name(), symbol in name(), placement in placement(),
-        grid in array::uniform3(number()), block in option::of(array::uniform3(small())),
+        grid in option::of(array::uniform3(number())), block in option::of(array::uniform3(small())),
         registers in option::of(small()), shared_bytes in option::of(small()),
+        role in option::of(select(KernelRole::ALL)), group in option::of(name()),
     ) -> Event {
-        Event::Kernel(Kernel { time, name, symbol, placement, grid, block, registers, shared_bytes })
+        Event::Kernel(Kernel { time, name, symbol, placement, grid, block, registers, shared_bytes, role, group })
     }
 }
 
@@ -100,21 +108,33 @@ prop_compose! {
 }
 
 prop_compose! {
+    fn stream_wait()(
+        device in small(), stream in small(), awaited_stream in option::of(small()),
+        awaited_call in option::of(number()),
+    ) -> StreamWait {
+        StreamWait { device, stream, awaited_stream, awaited_call }
+    }
+}
+
+prop_compose! {
     fn call()(
         time in time(), name in name(), kind in select(CallKind::ALL), thread in small(),
         correlation in option::of(number()), nested_ns in number(), bytes in option::of(number()),
         address in option::of(number()), error in option::of(any::<i32>()), open in any::<bool>(),
+        stream_wait in option::of(stream_wait()),
     ) -> Event {
-        Event::Call(Call { time, name, kind, thread, correlation, nested_ns, bytes, address, error, open })
+        Event::Call(Call {
+            time, name, kind, thread, correlation, nested_ns, bytes, address, error, open, stream_wait,
+        })
     }
 }
 
 prop_compose! {
     fn range()(
         time in time(), name in name(), kind in select(RangeKind::ALL), domain in option::of(name()),
-        thread in small(), open in any::<bool>(),
+        thread in small(), open in any::<bool>(), detail in option::of(name()),
     ) -> Event {
-        Event::Range(Range { time, name, kind, domain, thread, open })
+        Event::Range(Range { time, name, kind, domain, thread, open, detail })
     }
 }
 

@@ -111,6 +111,7 @@ fn descriptions_and_notes_come_back_in_order_of_rank_host_and_pid() {
         host: host.into(),
         pid,
         rank,
+        world_size: rank.map(|_| 4),
         command: command.into(),
         devices: [(0, "H100".into())].into(),
         threads: [(pid, "main".into())].into(),

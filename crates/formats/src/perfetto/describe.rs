@@ -20,7 +20,7 @@ impl Description<'_, '_> {
         match event {
             Event::Kernel(kernel) => {
                 self.title("kernel", Text::Name(kernel.name))?;
-                self.dimensions("grid", Some(kernel.grid))?;
+                self.dimensions("grid", kernel.grid)?;
                 self.dimensions("block", kernel.block.map(|block| block.map(u64::from)))?;
                 self.number("registers", kernel.registers)?;
                 self.number("shared_bytes", kernel.shared_bytes)?;

@@ -43,6 +43,7 @@ impl OpenCall {
             address: allocation.map(|allocation| allocation.address),
             error: outcome.map(|outcome| outcome.error).filter(|&error| error != 0),
             open: outcome.is_none(),
+            stream_wait: None,
         };
         sink.append(&Event::Call(call));
     }

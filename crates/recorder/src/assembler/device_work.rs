@@ -119,10 +119,12 @@ impl Work<'_> {
                 name: kernel.demangled().id(sink),
                 symbol: kernel.raw.id(sink),
                 placement,
-                grid: op.grid,
+                grid: Some(op.grid),
                 block: (op.block != [0; 3]).then_some(op.block),
                 registers: (op.registers != 0).then_some(op.registers),
                 shared_bytes: bytes.and_then(|bytes| bytes.try_into().ok()),
+                role: None,
+                group: None,
             }),
             None => {
                 let kind = CopyKind::from_code(op.copy_kind.into()).unwrap_or(CopyKind::Unknown);

@@ -36,6 +36,7 @@ impl OpenRange {
             domain: self.domain.as_ref().map(|domain| domain.raw.id(sink)),
             thread: self.thread,
             open,
+            detail: None,
         };
         sink.append(&Event::Range(range));
     }

@@ -85,6 +85,7 @@ impl ProcessTrace for Ranges {
                 domain: None,
                 thread: self.rows[row],
                 open: false,
+                detail: None,
             };
             if !tables.contains(&Table::Ranges)
                 || visit(&Event::Range(range), &names) == ControlFlow::Break(())
