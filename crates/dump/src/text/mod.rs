@@ -18,6 +18,8 @@ const LARGE: u64 = 1 << 20;
 /// Two keep ahead of a file system.
 const HELPERS: usize = 2;
 
+type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+
 /// Writes tensors one after another, with the same buffers.
 #[derive(Default)]
 pub struct TextWriter {
@@ -29,17 +31,22 @@ impl TextWriter {
     /// Nested brackets for a `shape`, with `-` for values that are missing and without those that are
     /// left over; eight values to a line if it is empty. The caller bounds the shape.
     pub fn write(&mut self, tensor: &Tensor, shape: &[u64], out: &mut dyn Write) -> Result<()> {
+        self.for_each_piece(tensor, shape, &mut |text| Ok(out.write_all(text)?))
+    }
+
+    /// The same text, in pieces of [`CHUNK`] values.
+    pub(crate) fn for_each_piece(&mut self, tensor: &Tensor, shape: &[u64], each: Sink) -> Result<()> {
         let total = match shape {
             _ if tensor.dtype.is_none() => 0,
             [] => tensor.count,
             _ => crate::tensor::element_count(shape),
         };
         if total >= LARGE {
-            return write_with_helpers(tensor, shape, total, out);
+            return format_with_helpers(tensor, shape, total, each);
         }
         chunks(total, CHUNK).try_for_each(|range| {
             self.format(tensor, shape, range)?;
-            Ok(out.write_all(&self.text)?)
+            each(&self.text)
         })
     }
 
@@ -69,7 +76,7 @@ impl TextWriter {
 }
 
 /// The helpers format chunks in turn, and this thread collects them in the same turns.
-fn write_with_helpers(tensor: &Tensor, shape: &[u64], total: u64, out: &mut dyn Write) -> Result<()> {
+fn format_with_helpers(tensor: &Tensor, shape: &[u64], total: u64, each: Sink) -> Result<()> {
     thread::scope(|scope| {
         let start = |turn| {
             let (sender, texts) = mpsc::sync_channel(2);
@@ -84,7 +91,7 @@ fn write_with_helpers(tensor: &Tensor, shape: &[u64], total: u64, out: &mut dyn 
         let helpers =
             (0..HELPERS).map(start).collect::<Result<Vec<_>, _>>().context("cannot start a thread")?;
         let mut turns = helpers.iter().cycle().take(total.div_ceil(CHUNK) as usize);
-        turns.try_for_each(|texts| Ok(out.write_all(&texts.recv()??)?))
+        turns.try_for_each(|texts| each(&texts.recv()??))
     })
 }
 

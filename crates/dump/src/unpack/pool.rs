@@ -1,7 +1,7 @@
 //! Threads that write tensors' files while the reader goes on.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -9,10 +9,11 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Scope};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::cannot_write;
 use crate::Tensor;
+use crate::tensor::CHUNK;
 use crate::text::TextWriter;
 
 /// Past a few threads the file system is the limit, and each one costs memory.
@@ -90,36 +91,36 @@ impl Shared {
     fn work(&self, finished: &Sender<Result<()>>) {
         let mut text = TextWriter::default();
         let next = || self.tasks.lock().ok()?.recv().ok().filter(|_| !self.abandoned.load(Relaxed));
-        while let Some(Task { tensor, shape, bin, txt }) = next() {
-            let result = self
-                .create(&bin, |out| tensor.for_each_bytes(|bytes| Ok(out.write_all(bytes)?)))
-                .and_then(|()| self.create(&txt, |out| text.write(&tensor, &shape, out)));
-            self.unwritten_bytes.fetch_sub(tensor.byte_len(), Relaxed);
-            if finished.send(result).is_err() {
+        while let Some(task) = next() {
+            if finished.send(self.write(&task, &mut text)).is_err() {
                 return;
             }
         }
     }
 
-    fn create(&self, path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let file = File::create_new(path).with_context(cannot_write(path))?;
+    fn write(&self, Task { tensor, shape, bin, txt }: &Task, text: &mut TextWriter) -> Result<()> {
         // Flattened, or a failure to read would look like the reader's own and blame the wrong input.
-        fill(&mut UntilAbandoned { file, abandoned: &self.abandoned })
-            .map_err(|error| anyhow!("{}: {error:#}", cannot_write(path)()))
+        let failure = |path: &Path, error: anyhow::Error| anyhow!("{}: {error:#}", cannot_write(path)());
+        let create = |path| File::create_new(path).with_context(cannot_write(path));
+
+        let mut file = create(bin)?;
+        tensor.for_each_bytes(|bytes| self.append(&mut file, bytes)).map_err(|error| failure(bin, error))?;
+
+        // The text takes nearly all the time, so progress follows it.
+        let (mut file, mut left) = (create(txt)?, tensor.byte_len());
+        let piece_bytes = tensor.dtype.map_or(0, |dtype| dtype.bytes_for(CHUNK));
+        let result = text.for_each_piece(tensor, shape, &mut |piece| {
+            let done = piece_bytes.min(left);
+            left -= done;
+            self.unwritten_bytes.fetch_sub(done, Relaxed);
+            self.append(&mut file, piece)
+        });
+        self.unwritten_bytes.fetch_sub(left, Relaxed);
+        result.map_err(|error| failure(txt, error))
     }
-}
 
-struct UntilAbandoned<'a> {
-    file: File,
-    abandoned: &'a AtomicBool,
-}
-
-impl Write for UntilAbandoned<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.abandoned.load(Relaxed) { Err(io::Error::other("abandoned")) } else { self.file.write(bytes) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+    fn append(&self, file: &mut File, bytes: &[u8]) -> Result<()> {
+        ensure!(!self.abandoned.load(Relaxed), "the run was abandoned");
+        Ok(file.write_all(bytes)?)
     }
 }
