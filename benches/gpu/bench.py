@@ -16,6 +16,7 @@ MOST_BYTES_AN_EVENT = 6
 @dataclass
 class Bench:
     work: Path
+    dist: Path
     cpus: set[int]
     launch_worker: Path
     floor: Configuration

@@ -4,6 +4,7 @@
   training                a step of examples/pytorch/train.py, and the size of its capture
   closing                 from the program's exit to record's, and the size of a storm's capture
   memory                  peaks at 1 and 10 million kernels
+  messages                2^20 messages from one kernel, against printf
 
 Ends with 1 if a target is not met or a record was lost. With $OUT set, leaves gpu-bench.json there,
 which holds the time of every turn.
@@ -22,6 +23,7 @@ import machine
 from bench import Bench
 from closing import measure_closing
 from memory import measure_memory
+from messages import measure_messages
 from overhead import LAUNCH_WORKLOADS, measure_launches, measure_training
 from results import Results
 
@@ -29,6 +31,7 @@ OTHERS: dict[str, Callable[[Bench], None]] = {
     "training": measure_training,
     "closing": measure_closing,
     "memory": measure_memory,
+    "messages": measure_messages,
 }
 NAMES = [*LAUNCH_WORKLOADS, *OTHERS]
 RESERVED = {"untraced", "untraced again", "floor", "nsys", "torch.profiler", "Proton"}
@@ -93,6 +96,7 @@ def main() -> int:
         launch_worker, floor_library = machine.build(Path(work))
         bench = Bench(
             work=Path(work),
+            dist=arguments.dist.resolve(),
             cpus=measured_cpus,
             launch_worker=launch_worker,
             floor=configurations.floor(floor_library),

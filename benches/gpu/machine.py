@@ -24,6 +24,10 @@ def split_cores() -> tuple[set[int], set[int]]:
     return measured, allowed - measured or allowed
 
 
+def find_nvcc() -> str:
+    return shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+
+
 def find_nsys() -> str | None:
     """Nsight Compute carries a copy, off the PATH."""
     copies = sorted(Path("/opt/nvidia").glob("nsight-*/**/target-linux-x64/nsys"))
@@ -47,7 +51,7 @@ def output_of(*command: str | Path) -> str:
 
 def build(folder: Path) -> tuple[Path, Path]:
     """Returns the launch worker and the floor library."""
-    nvcc = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve()
+    nvcc = Path(find_nvcc()).resolve()
     toolkit = nvcc.parents[1]
     places = ["lib64", "lib", "extras/CUPTI/lib64", "lib/x86_64-linux-gnu"]
     cupti = next((found for place in places for found in sorted(toolkit.glob(f"{place}/libcupti.so*"))), None)

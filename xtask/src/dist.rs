@@ -41,6 +41,13 @@ const LIBRARIES: &[Library] = &[
         introduces: None,
     },
     Library {
+        package: "kernscope-dump-library",
+        folder: "crates/abi/dump",
+        soname: "libkernscope-dump.so",
+        aliases: &[],
+        introduces: None,
+    },
+    Library {
         package: "kernscope-preload",
         folder: "crates/preload",
         soname: "libkernscope-preload.so",

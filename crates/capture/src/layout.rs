@@ -7,6 +7,8 @@ use kernscope_model::Table;
 pub const MARKER: &str = "capture.json";
 pub const CLAIM_LOCK: &str = ".claim";
 pub const MANIFEST: &str = "manifest.json";
+/// Holds `RECORDER/HOST-PID/asc_kernel_data_*.bin`, which the traced processes write themselves.
+pub const DUMPS: &str = "dumps";
 pub const RESERVE: &str = ".manifest.reserve";
 
 pub fn journal(folder: &Path, segment: u64) -> PathBuf {

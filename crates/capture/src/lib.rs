@@ -39,6 +39,7 @@ mod table_file;
 mod varint;
 mod write;
 
+pub use layout::DUMPS;
 pub use liveness::host_name;
 pub use metadata::{ClockAnchor, FORMAT_VERSION};
 pub use read::{LiveRecorder, is_capture, live_recorders, open};

@@ -6,6 +6,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use kernscope_dump::Kinds;
 use kernscope_recorder::{Failure, Options, Recording, quote};
 
 use crate::console::say;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Which API calls to record
     #[arg(long, value_enum, default_value = "default")]
     api: Api,
+    /// Save what kernels write with kernscope's dump headers: all, or some of printf,tensor,assert,timestamp
+    #[arg(long, value_name = "KINDS", value_parser = kinds)]
+    dump: Option<Kinds>,
     /// Record nothing until `kernscope start CAPTURE`
     #[arg(long)]
     start_paused: bool,
@@ -54,6 +58,10 @@ enum CaptureRange {
     CudaProfiler,
 }
 
+fn kinds(list: &str) -> Result<Kinds, String> {
+    list.parse().map_err(|word| format!("it has {word}"))
+}
+
 pub fn run(mut args: Args) -> ExitCode {
     let options = Options {
         program: args.command.remove(0),
@@ -63,6 +71,7 @@ pub fn run(mut args: Args) -> ExitCode {
         start_paused: args.start_paused,
         program_windows: args.capture_range.is_some(),
         all_calls: args.api == Api::All,
+        dump_kinds: args.dump.map(|kinds| kinds.to_string()),
         preload: !args.no_preload,
     };
     let started = |path: &Path| {
@@ -114,6 +123,9 @@ fn summarise(recording: &Recording) {
     }
     for message in &recording.messages {
         text += &format!("warning: {}\n", report::escape(message));
+    }
+    if recording.has_dumps {
+        text += &format!("dumps: kernscope dump show {}\n", typed(&recording.path));
     }
     say(format_args!("{text}next: kernscope report {}", typed(&recording.path)));
 }

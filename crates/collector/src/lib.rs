@@ -11,6 +11,7 @@ mod backend;
 mod emitter;
 mod guard;
 mod helper;
+pub mod launches;
 mod per_process;
 mod process;
 pub mod ranges;

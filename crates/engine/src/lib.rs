@@ -7,7 +7,7 @@ mod output;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use kernscope_analysis::{Health, Options, Report};
 
 pub use inputs::open;
@@ -26,7 +26,23 @@ pub struct Exported {
 
 /// Damaged input is no error: the report's `health` says what is missing.
 pub fn report(inputs: &[PathBuf], options: &Options) -> Result<Report> {
-    Ok(Report::of(&open(inputs)?, options))
+    let trace = open(inputs)?;
+    options.selection.check(&trace)?;
+    Ok(Report::of(&trace, options))
+}
+
+/// The folder of kernel dumps, if `path` is a capture.
+pub fn dumps_in(path: &Path) -> Result<Option<PathBuf>> {
+    if !kernscope_capture::is_capture(path) {
+        return Ok(None);
+    }
+    let dumps = path.join(kernscope_capture::DUMPS);
+    ensure!(
+        dumps.is_dir(),
+        "{} holds no kernel dumps; give the whole capture of a run under `kernscope record --dump all`",
+        path.display()
+    );
+    Ok(Some(dumps))
 }
 
 /// A file at `path` appears whole or not at all.

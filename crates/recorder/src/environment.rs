@@ -89,3 +89,14 @@ pub fn prepare(
     }
     Ok(notes)
 }
+
+/// Sends the program's kernel dumps to `folder`, or leaves them to its own configuration.
+pub fn direct_dumps(command: &mut Command, kinds: Option<&str>, folder: &Path) {
+    let (kinds_name, folder_name) = (os(linkage::DUMP_KINDS_VARIABLE), os(linkage::DUMP_FOLDER_VARIABLE));
+    // The program may change its working folder.
+    let folder = std::path::absolute(folder).unwrap_or(folder.into());
+    match kinds {
+        Some(kinds) => command.env(kinds_name, kinds).env(folder_name, folder),
+        None => command.env_remove(kinds_name).env_remove(folder_name),
+    };
+}

@@ -14,6 +14,9 @@ pub const CLOCK_VARIABLE: &CStr = c"KERNSCOPE_CLOCK";
 pub const ALL_CALLS_VARIABLE: &CStr = c"KERNSCOPE_ALL_CALLS";
 /// Set for `--capture-range cuda-profiler`.
 pub const PROGRAM_WINDOWS_VARIABLE: &CStr = c"KERNSCOPE_PROGRAM_WINDOWS";
+/// Both set for `--dump`: its list of kinds, and the recorder's folder of dumps in the capture.
+pub const DUMP_KINDS_VARIABLE: &CStr = c"KERNSCOPE_DUMP_KINDS";
+pub const DUMP_FOLDER_VARIABLE: &CStr = c"KERNSCOPE_DUMP_FOLDER";
 
 /// How the names of accelerator runtimes' libraries begin.
 pub const RUNTIME_LIBRARIES: [&str; 4] = ["libOpenCL", "libcuda.so", "libcudart", "libamdhip64"];
@@ -56,6 +59,9 @@ pub const SET_FAREWELL_HOOK_SYMBOL: &CStr = c"kernscope_set_farewell_hook";
 /// Async-signal-safe.
 pub type FarewellHook = extern "C" fn(crate::Farewell);
 
+/// Takes the watcher's own token, the launch's correlation id, and the kernel's symbol with its length.
+pub type LaunchWatcher = unsafe extern "C" fn(u32, u64, *const u8, usize);
+
 /// What the thin libraries call in the core. It starts with its size, and only grows.
 #[repr(C)]
 pub struct CoreTable {
@@ -65,4 +71,6 @@ pub struct CoreTable {
     pub range_pop: extern "C" fn(),
     pub range_start: unsafe extern "C" fn(u64, *const c_char),
     pub range_stop: extern "C" fn(u64),
+    /// The watcher is called once, from inside this thread's next launch of a kernel.
+    pub watch_next_launch: extern "C" fn(LaunchWatcher, u32),
 }

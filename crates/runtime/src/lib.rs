@@ -4,9 +4,9 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use kernscope_collector::guard;
 use kernscope_collector::ranges::{self, DomainRef, c_text};
 use kernscope_collector::record::ROCTX_DOMAIN;
+use kernscope_collector::{guard, launches};
 use kernscope_ring::linkage::{self, CoreTable};
 
 const CL_SUCCESS: i32 = 0;
@@ -92,5 +92,13 @@ extern "C" fn kernscope_core_table() -> &'static CoreTable {
     extern "C" fn range_stop(id: u64) {
         ranges::stop(id);
     }
-    &CoreTable { size: size_of::<CoreTable>(), mark, range_push, range_pop, range_start, range_stop }
+    &CoreTable {
+        size: size_of::<CoreTable>(),
+        mark,
+        range_push,
+        range_pop,
+        range_start,
+        range_stop,
+        watch_next_launch: launches::watch_next,
+    }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kernscope_collector::ranges::c_text;
 use kernscope_collector::record::{Allocation, CallEnter, NO_NAME, Record, UNKNOWN};
-use kernscope_collector::{emit, guard, with_emitter};
+use kernscope_collector::{emit, guard, launches, with_emitter};
 use kernscope_model::CallKind;
 
 use crate::Cuda;
@@ -88,6 +88,11 @@ unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData) {
         }
         (c_text(call.function_name), if role == Role::LaunchKernel { c_text(call.symbol_name) } else { &[] })
     };
+    if role == Role::LaunchKernel
+        && let Some(watch) = launches::take_watch()
+    {
+        watch.tell(widen(call.correlation), kernel);
+    }
     let (kind, expect) = role.kind_and_expectation();
     with_emitter(|emitter| {
         let function = emitter.name(function);

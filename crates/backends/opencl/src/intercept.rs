@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use kernscope_collector::record::{
     Allocation, CallEnter, DeviceOp, NO_NAME, NameKey, Record, UNKNOWN, expect, timebase,
 };
-use kernscope_collector::{Process, emit, guard, with_emitter};
+use kernscope_collector::{Process, emit, guard, launches, with_emitter};
 use kernscope_model::CallKind;
 
 use crate::commands::Work;
@@ -184,6 +184,12 @@ unsafe fn enqueue(
         let kernel = guard(|| work.kernel_name(arguments)).unwrap_or(NO_NAME);
         let call = OpenCall::begin(function, work.call_kind(), expect::ONE, kernel);
         let correlation = call.0;
+        if matches!(work, Work::Kernel | Work::Task)
+            && let Some(watch) = launches::take_watch()
+        {
+            let tell = |name: &[u8]| watch.tell(correlation, name);
+            guard(|| cl::query_text(index::clGetKernelInfo, arguments[1], cl::KERNEL_FUNCTION_NAME, tell));
+        }
         let result = cl::call(function.index, arguments);
         let error = status(function, arguments, result);
         if error != cl::SUCCESS {

@@ -66,6 +66,11 @@ impl CaptureWriter {
         ProcessWriter::new(self.shared.clone(), self.limits, process)
     }
 
+    /// Where this recorder's processes put their kernel dumps. The first of them creates it.
+    pub fn dump_folder(&self) -> PathBuf {
+        self.shared.root.join(layout::DUMPS).join(&self.shared.recorder)
+    }
+
     /// Stores a note about the whole job, at once.
     pub fn add_note(&self, note: Note) {
         let mut seat = lock(&self.seat);

@@ -199,10 +199,29 @@ fn remove_earlier_run(root: &Path, recorders: &[Recorder], lock: &ClaimLock) -> 
         let _ = fs::remove_dir(&folder);
     }
     for recorder in dead {
+        remove_dumps(root, &recorder.name)?;
         files::remove_if_present(&layout::recorder_lock(root, &recorder.name))?;
         files::remove_if_present(&layout::recorder_record(root, &recorder.name))?;
         lock.renew();
     }
+    Ok(())
+}
+
+fn remove_dumps(root: &Path, recorder: &str) -> io::Result<()> {
+    let list = |folder: &Path| {
+        if folder.is_symlink() { Vec::new() } else { files::list(folder).unwrap_or_default() }
+    };
+    let dumps = root.join(layout::DUMPS);
+    let own = dumps.join(recorder);
+    for process in list(&own).iter().map(|name| own.join(name)) {
+        for name in list(&process) {
+            if name.starts_with("asc_kernel_data_") && name.ends_with(".bin") {
+                files::remove_if_present(&process.join(name))?;
+            }
+        }
+        let _ = fs::remove_dir(process);
+    }
+    remove_empty_folders(&[dumps, own]);
     Ok(())
 }
 

@@ -38,8 +38,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     result.map_err(|error| anyhow!(escape(format!("{error:#}").as_bytes())))
 }
 
-/// The newest run if `path` is a configuration file, else `path` itself.
+/// The newest run if `path` is a configuration file, the dumps if it is a capture, else `path` itself.
 fn locate(path: &Path) -> Result<PathBuf> {
+    if let Some(dumps) = kernscope_engine::dumps_in(path)? {
+        return Ok(dumps);
+    }
     let config = if path.is_file() { Config::load(path)? } else { None };
     let Some(config) = config else { return Ok(path.into()) };
     let run = config.newest_run(|name| std::env::var_os(name).map(PathBuf::from))?;

@@ -8,7 +8,7 @@ use kernscope_dump::intervals::Mark;
 use kernscope_dump::{CoreKind, Dtype, Number, Timestamp};
 use serde::Serialize;
 
-use super::{Detail, Entry, Kind, Place, Totals, View};
+use super::{Detail, Entry, Kind, NamedLaunch, Place, Totals, View};
 use crate::dump::output::Screen;
 use crate::dump::values;
 
@@ -27,6 +27,8 @@ struct Record<'a> {
     core: u32,
     core_type: Option<&'static str>,
     block: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    launch: Option<&'a NamedLaunch>,
     #[serde(flatten)]
     fields: Fields<'a>,
 }
@@ -171,6 +173,7 @@ impl View for Json {
             core: entry.stream.core,
             core_type: entry.stream.kind.map(CoreKind::name),
             block: entry.block,
+            launch: entry.launch,
             fields: Fields::of(&entry.detail),
         };
         Ok(serde_json::to_writer(out, &record)?)

@@ -12,8 +12,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use kernscope_dump::intervals::{self, Interval, Pairing};
 use kernscope_dump::{
-    Body, Inputs, Message, Note, Occurrences, Record, Stream, Summary, TensorRecord, Timestamp, Visitor,
-    compare, npy,
+    Body, Inputs, Launch, Message, Note, Occurrences, Record, Stream, Summary, TensorRecord, Timestamp,
+    Visitor, compare, npy,
 };
 
 use self::timeline::Timeline;
@@ -24,7 +24,7 @@ use super::{locate, say};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A dump file, a folder of them, or a configuration file (acl.json) for its newest run
+    /// A dump file, a folder of them, a capture, or a configuration file (acl.json) for its newest run
     path: PathBuf,
     /// Only these cores
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
@@ -83,10 +83,18 @@ fn clock_rate(text: &str) -> Result<f64, &'static str> {
 struct Entry<'a> {
     file: &'a Path,
     stream: &'a Stream,
+    launch: Option<&'a NamedLaunch>,
     offset: u64,
     block: u32,
     kind: Kind,
     detail: Detail<'a>,
+}
+
+#[derive(Clone, PartialEq, serde::Serialize)]
+struct NamedLaunch {
+    number: u32,
+    kernel: Option<String>,
+    correlation: Option<u64>,
 }
 
 enum Detail<'a> {
@@ -142,6 +150,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         bytes: (0, inputs.total_size()),
         occurrences: Occurrences::default(),
         steps: Default::default(),
+        launch: None,
         pairing: Pairing::default(),
         timeline: Timeline::default(),
         totals: Totals::default(),
@@ -238,6 +247,7 @@ struct Show<'a> {
     occurrences: Occurrences,
     /// Tensors so far, by block.
     steps: std::collections::HashMap<u32, u64>,
+    launch: Option<NamedLaunch>,
     pairing: Pairing,
     timeline: Timeline,
     totals: Totals,
@@ -312,6 +322,13 @@ impl<'a> Show<'a> {
 
 impl Visitor for Show<'_> {
     fn begin(&mut self, _: &Stream) -> Result<()> {
+        (self.pairing, self.launch) = (Pairing::default(), None);
+        Ok(())
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<()> {
+        let kernel = launch.symbol.as_deref().map(|symbol| kernscope_symbols::demangle(symbol).into());
+        self.launch = Some(NamedLaunch { number: launch.number, kernel, correlation: launch.correlation });
         self.pairing = Pairing::default();
         Ok(())
     }
@@ -330,8 +347,11 @@ impl Visitor for Show<'_> {
         let Some(detail) = detail else { return Ok(()) };
         self.totals.counts[kind as usize] += 1;
         if !self.screen.closed {
-            self.view
-                .entry(&Entry { file: self.file, stream, offset, block, kind, detail }, &mut self.screen)?;
+            let launch = self.launch.as_ref();
+            self.view.entry(
+                &Entry { file: self.file, stream, launch, offset, block, kind, detail },
+                &mut self.screen,
+            )?;
             self.screen.pause()?;
         } else if self.args.npy.is_none() && self.args.perfetto.is_none() {
             bail!(ReaderLeft);

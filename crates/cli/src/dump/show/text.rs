@@ -10,7 +10,7 @@ use kernscope_dump::text::TextWriter;
 use kernscope_dump::{Message, Stream, Summary, TensorRecord, Thread};
 use kernscope_dump_command::escape;
 
-use super::{Detail, Entry, Kind, Place, Totals, View};
+use super::{Detail, Entry, Kind, NamedLaunch, Place, Totals, View};
 use crate::dump::output::Screen;
 use crate::dump::values::{counted, print_table, rounded, short};
 
@@ -22,11 +22,13 @@ pub struct Text {
     clock_mhz: Option<f64>,
     /// The file and core that the last heading named.
     heading: Option<(PathBuf, u32)>,
+    /// The launch that was named last under that heading.
+    launch: Option<u32>,
 }
 
 impl Text {
     pub fn new(values: bool, clock_mhz: Option<f64>) -> Self {
-        Self { values: values.then(TextWriter::default), clock_mhz, heading: None }
+        Self { values: values.then(TextWriter::default), clock_mhz, heading: None, launch: None }
     }
 
     fn heading(&mut self, entry: &Entry, out: &mut Screen) -> Result<()> {
@@ -36,10 +38,22 @@ impl Text {
         if self.heading.as_ref().is_some_and(same) {
             return Ok(());
         }
+        self.launch = None;
         if self.heading.replace((file.into(), stream.core)).is_some() {
             writeln!(out)?;
         }
         Ok(writeln!(out, "{} in {}", core_name(stream), escape(file.as_os_str().as_bytes()))?)
+    }
+
+    fn launch_heading(&mut self, launch: &NamedLaunch, out: &mut Screen) -> Result<()> {
+        if self.launch.replace(launch.number) == Some(launch.number) {
+            return Ok(());
+        }
+        write!(out, "launch {}", launch.number)?;
+        if let (Some(kernel), Some(correlation)) = (&launch.kernel, launch.correlation) {
+            write!(out, " of {}, correlation {correlation}", escape(kernel.as_bytes()))?;
+        }
+        Ok(writeln!(out)?)
     }
 
     fn interval_table(&self, rows: &[Row]) -> Vec<Vec<String>> {
@@ -75,6 +89,7 @@ pub fn core_name(stream: &Stream) -> String {
 impl View for Text {
     fn entry(&mut self, entry: &Entry, out: &mut Screen) -> Result<()> {
         self.heading(entry, out)?;
+        entry.launch.map(|launch| self.launch_heading(launch, out)).transpose()?;
         let kind = match entry.kind {
             Kind::Printf => "printf   ",
             Kind::Assert => "ASSERT   ",
