@@ -47,12 +47,19 @@ struct Affected<'a> {
 impl Health {
     /// `damage` holds what the scan of each process returned, in the trace's order.
     pub fn of(trace: &Trace, damage: &[Vec<Damage>]) -> Self {
+        Self::of_part(trace, trace.processes.iter().map(|trace| trace.process()).zip(damage))
+    }
+
+    pub(crate) fn of_part<'a>(
+        trace: &'a Trace,
+        processes: impl Iterator<Item = (&'a Process, &'a Vec<Damage>)>,
+    ) -> Self {
         let mut troubles = BTreeMap::<Trouble, Affected>::new();
         let mut adjusted = BTreeMap::<Counter, u64>::new();
         for note in &trace.notes {
             troubles.entry(Trouble::of_note(note)).or_default();
         }
-        for (process, damage) in trace.processes.iter().map(|trace| trace.process()).zip(damage) {
+        for (process, damage) in processes {
             let mut add = |trouble, records| troubles.entry(trouble).or_default().add(process, records);
             if let Some(reason) = process.ending.shortfall() {
                 add(Trouble::Shortfall(reason), 0);

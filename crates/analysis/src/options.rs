@@ -3,6 +3,8 @@
 use kernscope_model::Table;
 use regex::Regex;
 
+use crate::Selection;
+
 /// Searched for in each kernel's demangled name.
 pub const DEFAULT_COMMUNICATION: &str = concat!(
     // NCCL and RCCL.
@@ -20,12 +22,13 @@ pub struct Options {
     pub communication: Regex,
     /// What to read. The figures that come from other tables stay empty.
     pub tables: &'static [Table],
+    pub selection: Selection,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let communication = Regex::new(DEFAULT_COMMUNICATION).expect("the default rule is a valid pattern");
-        Self { communication, tables: Table::ALL }
+        Self { communication, tables: Table::ALL, selection: Selection::default() }
     }
 }
 

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use kernscope_model::{Ending, Process, Trace, Window};
+use kernscope_model::{Ending, Process, ProcessTrace, Trace, Window};
 use serde::Serialize;
 
+use crate::selection::Bounds;
 use crate::summary::{Details, Totals, summarise};
 use crate::tally::Merge;
 use crate::{
@@ -63,7 +64,10 @@ impl ProcessSummary {
 
 impl Report {
     pub fn of(trace: &Trace, options: &Options) -> Self {
-        let (totals, details) = summarise_in_parallel(trace, options);
+        let all = trace.processes.iter().map(Box::as_ref);
+        let selected: Vec<_> = all.filter(|trace| options.selection.includes(trace.process())).collect();
+        let processes = || selected.iter().map(|trace| trace.process());
+        let (totals, details) = summarise_in_parallel(&selected, options.selection.bounds(trace), options);
         let (mut devices, mut unfinished, mut open_calls, mut damage) = (vec![], vec![], vec![], vec![]);
         for process in details {
             devices.extend(process.devices);
@@ -75,8 +79,8 @@ impl Report {
         open_calls.sort_by_key(|call| call.start_ns);
         Self {
             schema: SCHEMA,
-            health: Health::of(trace, &damage),
-            processes: trace.processes.iter().map(|trace| ProcessSummary::of(trace.process())).collect(),
+            health: Health::of_part(trace, processes().zip(&damage)),
+            processes: processes().map(ProcessSummary::of).collect(),
             devices,
             kernels: totals.kernels.ranked(|kernel| kernel.sum_ns),
             copies: totals.copies.ranked(|copy| copy.sum_ns),
@@ -97,14 +101,18 @@ impl Report {
 
 /// The details come back in the trace's order. Totals are merged as each process ends, so that a
 /// thousand ranks do not hold a thousand copies of every name.
-fn summarise_in_parallel(trace: &Trace, options: &Options) -> (Totals, Vec<Details>) {
+fn summarise_in_parallel(
+    processes: &[&dyn ProcessTrace],
+    bounds: Bounds,
+    options: &Options,
+) -> (Totals, Vec<Details>) {
     let next = AtomicUsize::new(0);
     let results = Mutex::new((Totals::default(), BTreeMap::new()));
     let work = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(process) = trace.processes.get(index) else { break };
-            let (totals, details) = summarise(process.as_ref(), options);
+            let Some(&process) = processes.get(index) else { break };
+            let (totals, details) = summarise(process, bounds, options);
             let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
             results.0.merge(totals);
             results.1.insert(index, details);
@@ -112,7 +120,7 @@ fn summarise_in_parallel(trace: &Trace, options: &Options) -> (Totals, Vec<Detai
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
-        for _ in 1..cores.min(MAX_PARALLEL_SCANS).min(trace.processes.len()) {
+        for _ in 1..cores.min(MAX_PARALLEL_SCANS).min(processes.len()) {
             // Where no thread can be had, this one does all the work.
             let _ = thread::Builder::new().spawn_scoped(scope, work);
         }

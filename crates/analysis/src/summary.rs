@@ -9,6 +9,7 @@ use regex::Regex;
 use crate::allocations::AllocationCounter;
 use crate::device_time::DeviceTime;
 use crate::ranges::RangePaths;
+use crate::selection::{Bounds, Sieve, Verdict};
 use crate::tally::{Memo, Merge, Tally};
 use crate::{
     Allocations, CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, OpenCall, Options,
@@ -46,11 +47,16 @@ pub(crate) struct Details {
     pub damage: Vec<Damage>,
 }
 
-pub(crate) fn summarise(trace: &dyn ProcessTrace, options: &Options) -> (Totals, Details) {
+pub(crate) fn summarise(trace: &dyn ProcessTrace, bounds: Bounds, options: &Options) -> (Totals, Details) {
     let process = trace.process();
     let mut pass = Pass::default();
+    let mut sieve = Sieve::new(bounds, options.selection.range.as_ref());
     let damage = trace.scan(options.tables, &mut |event, names| {
-        pass.add(event, names, process, &options.communication);
+        match sieve.judge(event, names) {
+            Verdict::Inside => pass.add(event, names, process, &options.communication),
+            Verdict::Outside => {}
+            Verdict::PastTheEnd => return ControlFlow::Break(()),
+        }
         ControlFlow::Continue(())
     });
     let devices = pass.devices.iter().map(|(&device, time)| time.summary(device, process)).collect();

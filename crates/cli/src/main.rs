@@ -7,6 +7,7 @@ mod export;
 mod probe;
 mod record;
 mod report;
+mod selection;
 mod switch;
 
 use std::process::ExitCode;

@@ -23,7 +23,7 @@ pub use self::findings::warning_lines;
 use self::page::Page;
 pub use self::page::escape;
 pub use self::units::counted;
-use crate::console;
+use crate::{console, selection};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,10 +39,12 @@ pub struct Args {
     /// Rows in each table of the text [default: 10 kernels, 8 devices, 5 of the rest]
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
+    #[command(flatten)]
+    selection: selection::Args,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut options = Options::default();
+    let mut options = Options { selection: args.selection.into(), ..Options::default() };
     if let Some(rule) = args.comm {
         options.communication = rule;
     }

@@ -1,0 +1,142 @@
+//! The part of a trace that the user asked for: `--from`, `--to`, `--range` and `--rank`.
+//!
+//! A report takes it as [`crate::Options::selection`], because it must also see what is left out: time in
+//! which the device ran other work is not idle. Whatever only wants the events uses [`Selection::apply`].
+
+mod moment;
+mod sieve;
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use kernscope_model::{Damage, Event, Process, ProcessTrace, Table, Trace, Visitor};
+use regex::Regex;
+
+pub use moment::Moment;
+pub(crate) use sieve::{Sieve, Verdict};
+
+/// The default selects everything. No event is ever cut, so durations stay true.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// Events that start here or later.
+    pub from: Option<Moment>,
+    /// Events that start before this.
+    pub to: Option<Moment>,
+    /// Device work launched inside a range whose message matches, and what the host did meanwhile.
+    pub range: Option<Regex>,
+    /// Empty for all processes.
+    pub ranks: Vec<u32>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum SelectionError {
+    NoSuchRank { rank: u32, known: Option<(u32, u32)> },
+    EndsBeforeItStarts,
+}
+
+/// A selection's window on one trace's clock.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Bounds {
+    pub from: Option<i64>,
+    pub to: Option<i64>,
+}
+
+impl Selection {
+    pub fn is_everything(&self) -> bool {
+        !self.filters_events() && self.ranks.is_empty()
+    }
+
+    fn filters_events(&self) -> bool {
+        self.from.is_some() || self.to.is_some() || self.range.is_some()
+    }
+
+    pub(crate) fn includes(&self, process: &Process) -> bool {
+        self.ranks.is_empty() || process.rank.is_some_and(|rank| self.ranks.contains(&rank))
+    }
+
+    /// Refuses what can only be a mistake.
+    pub fn check(&self, trace: &Trace) -> Result<(), SelectionError> {
+        let ranks = || trace.processes.iter().filter_map(|trace| trace.process().rank);
+        if let Some(&rank) = self.ranks.iter().find(|&&rank| !ranks().any(|known| known == rank)) {
+            return Err(SelectionError::NoSuchRank { rank, known: ranks().min().zip(ranks().max()) });
+        }
+        match self.from.zip(self.to) {
+            Some((from, to)) if to.is_not_after(from) => Err(SelectionError::EndsBeforeItStarts),
+            _ => Ok(()),
+        }
+    }
+
+    /// Offsets count from the first event of any process, so they mean the same with and without `ranks`.
+    pub(crate) fn bounds(&self, trace: &Trace) -> Bounds {
+        let is_offset = [self.from, self.to].iter().any(|moment| matches!(moment, Some(Moment::Offset(_))));
+        let first = |process: &dyn ProcessTrace| {
+            let mut start = None;
+            process.scan(Table::ALL, &mut |event, _| {
+                start = Some(event.time().start);
+                ControlFlow::Break(())
+            });
+            start
+        };
+        let starts = trace.processes.iter().filter(|_| is_offset).filter_map(|trace| first(trace.as_ref()));
+        let origin = starts.min().unwrap_or(0);
+        Bounds { from: self.from.map(|from| from.on(origin)), to: self.to.map(|to| to.on(origin)) }
+    }
+
+    /// A trace whose scans give the selected events, and the ranges that were open at `from`.
+    pub fn apply(&self, mut trace: Trace) -> Result<Trace, SelectionError> {
+        self.check(&trace)?;
+        let bounds = self.bounds(&trace);
+        trace.processes.retain(|trace| self.includes(trace.process()));
+        if self.filters_events() {
+            let select = |whole| Box::new(Selected { whole, bounds, range: self.range.clone() }) as _;
+            trace.processes = trace.processes.into_iter().map(select).collect();
+        }
+        Ok(trace)
+    }
+}
+
+struct Selected {
+    whole: Box<dyn ProcessTrace>,
+    bounds: Bounds,
+    range: Option<Regex>,
+}
+
+impl ProcessTrace for Selected {
+    fn process(&self) -> &Process {
+        self.whole.process()
+    }
+
+    fn scan(&self, tables: &[Table], visit: &mut Visitor) -> Vec<Damage> {
+        let mut sieve = Sieve::new(self.bounds, self.range.as_ref());
+        let mut needed = tables.to_vec();
+        if self.range.is_some() && !tables.contains(&Table::Ranges) {
+            needed.push(Table::Ranges);
+        }
+        let is_context = |event: &Event| {
+            let (Event::Range(range), Some(from)) = (event, self.bounds.from) else { return false };
+            range.time.start < from && from < range.time.end
+        };
+        self.whole.scan(&needed, &mut |event, names| match sieve.judge(event, names) {
+            Verdict::PastTheEnd => ControlFlow::Break(()),
+            _ if !tables.contains(&event.table()) => ControlFlow::Continue(()),
+            Verdict::Outside if !is_context(event) => ControlFlow::Continue(()),
+            _ => visit(event, names),
+        })
+    }
+}
+
+impl fmt::Display for SelectionError {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::NoSuchRank { rank, known: None } => {
+                write!(out, "there is no rank {rank}: no process of the input has a rank")
+            }
+            Self::NoSuchRank { rank, known: Some((lowest, highest)) } => {
+                write!(out, "there is no rank {rank}: the lowest is {lowest} and the highest {highest}")
+            }
+            Self::EndsBeforeItStarts => write!(out, "--to must be later than --from"),
+        }
+    }
+}
+
+impl std::error::Error for SelectionError {}
