@@ -52,6 +52,9 @@ pub struct Manifest {
     /// By table name. The files hold at least this many.
     pub rows: BTreeMap<String, u64>,
     pub clock_anchors: Vec<ClockAnchor>,
+    /// What could not be read of the trace that this was exported from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source_damage: Vec<kernscope_model::Damage>,
 }
 
 #[derive(Debug)]

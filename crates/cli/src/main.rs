@@ -5,6 +5,7 @@ mod doctor;
 mod dump;
 mod export;
 mod probe;
+mod query;
 mod record;
 mod report;
 mod selection;
@@ -32,7 +33,9 @@ enum Command {
     Stop(switch::Args),
     /// Summarise captures: how busy each device was, and where the time went
     Report(report::Args),
-    /// Write captures in another tool's format
+    /// Run SQL on the events of a trace
+    Query(query::Args),
+    /// Write a trace in another tool's format
     Export(export::Args),
     /// Read and compare what kernels printed and dumped from inside
     Dump(dump::Args),
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Prefix => print_prefix(),
         Command::Probe(args) => Ok(probe::run(args)),
         Command::Report(args) => report::run(args),
+        Command::Query(args) => query::run(args),
         Command::Export(args) => export::run(args),
         Command::Dump(args) => dump::run(args),
     };

@@ -2,27 +2,20 @@
 //! This crate knows no terminal.
 #![forbid(unsafe_code)]
 
+mod export;
 mod inputs;
 mod output;
+mod query;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use kernscope_analysis::{Health, Options, Report};
+use kernscope_analysis::{Options, Report};
 
+pub use export::{Exported, Format, export};
 pub use inputs::open;
 pub use output::IfExists;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Perfetto,
-}
-
-#[derive(Debug)]
-pub struct Exported {
-    pub events: u64,
-    pub health: Health,
-}
+pub use query::Query;
 
 /// Damaged input is no error: the report's `health` says what is missing.
 pub fn report(inputs: &[PathBuf], options: &Options) -> Result<Report> {
@@ -43,13 +36,4 @@ pub fn dumps_in(path: &Path) -> Result<Option<PathBuf>> {
         path.display()
     );
     Ok(Some(dumps))
-}
-
-/// A file at `path` appears whole or not at all.
-pub fn export(inputs: &[PathBuf], format: Format, path: &Path, if_exists: IfExists) -> Result<Exported> {
-    let trace = open(inputs)?;
-    let written = output::write(path, if_exists, |out| match format {
-        Format::Perfetto => kernscope_formats::perfetto::write(&trace, out),
-    })?;
-    Ok(Exported { events: written.events, health: Health::of(&trace, &written.damage) })
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// The kernel's own limit.
@@ -18,29 +19,84 @@ pub enum IfExists {
     Replace,
 }
 
-/// `-` is standard output. Pipes, devices and open descriptors are written in place.
-pub(crate) fn write<T>(
-    path: &Path,
-    if_exists: IfExists,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
-) -> Result<T> {
-    let shown = path.display();
-    ensure!(!path.is_dir(), "{shown} is a folder; give -o the name of a file");
-    let result = match open_stream(path).with_context(|| format!("cannot open {shown}"))? {
-        Some(stream) => {
-            ensure!(
-                !stream.is_terminal(),
-                "the export is binary; send it to a file or a pipe, not a terminal"
-            );
-            fill_buffered(&stream, fill)
+/// Where one file of output goes. It is opened first, so that a refusal comes before any long work.
+pub(crate) enum Output {
+    /// Standard output, a pipe, a device or an open descriptor, which is written in place.
+    Stream(File),
+    File {
+        partial: NamedTempFile,
+        target: PathBuf,
+        if_exists: IfExists,
+    },
+}
+
+impl Output {
+    /// `-` is standard output.
+    pub fn open(path: &Path, if_exists: IfExists) -> Result<Self> {
+        let shown = path.display();
+        ensure!(!path.is_dir(), "{shown} is a folder; give -o the name of a file");
+        if let Some(stream) = open_stream(path).with_context(|| format!("cannot open {shown}"))? {
+            ensure!(!stream.is_terminal(), "send the export to a file or a pipe, not a terminal");
+            return Ok(Self::Stream(stream));
         }
-        None => {
-            let refused = if_exists == IfExists::Refuse && path.symlink_metadata().is_ok();
-            ensure!(!refused, "{shown} exists; give another name, or --force to replace it");
-            write_and_rename(path, if_exists, fill)
+        let refused = if_exists == IfExists::Refuse && path.symlink_metadata().is_ok();
+        ensure!(!refused, "{shown} exists; give another name, or --force to replace it");
+        let target = links_from(path).last().unwrap_or_else(|| path.into());
+        let partial = partial(0o666, |builder| builder.tempfile_in(folder_of(&target)))
+            .with_context(|| format!("cannot write {shown}"))?;
+        Ok(Self::File { partial, target, if_exists })
+    }
+
+    pub fn fill<T>(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> Result<T> {
+        let file = match &self {
+            Self::Stream(stream) => stream,
+            Self::File { partial, .. } => partial.as_file(),
+        };
+        let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
+        let result = fill(&mut out)?;
+        out.flush()?;
+        drop(out);
+        self.publish()?;
+        Ok(result)
+    }
+
+    /// For a writer that must open a real file itself. It gets the path of an empty one.
+    pub fn fill_by_name<T>(mut self, fill: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let result = match &mut self {
+            Self::File { partial, .. } => fill(partial.path())?,
+            Self::Stream(stream) => {
+                let mut whole = NamedTempFile::new()?;
+                let result = fill(whole.path())?;
+                io::copy(whole.as_file_mut(), stream)?;
+                result
+            }
+        };
+        self.publish()?;
+        Ok(result)
+    }
+
+    fn publish(self) -> io::Result<()> {
+        match self {
+            Self::Stream(_) => {}
+            Self::File { partial, target, if_exists: IfExists::Refuse } => {
+                _ = partial.persist_noclobber(target)?
+            }
+            Self::File { partial, target, if_exists: IfExists::Replace } => _ = partial.persist(target)?,
         }
-    };
-    result.with_context(|| format!("cannot write {shown}"))
+        Ok(())
+    }
+}
+
+/// Makes the hidden file or folder that is renamed once it is whole. As ever, the umask narrows `mode`.
+pub(crate) fn partial<T>(mode: u32, make: impl FnOnce(&tempfile::Builder) -> io::Result<T>) -> io::Result<T> {
+    make(
+        tempfile::Builder::new()
+            .prefix(".kernscope-")
+            .suffix(".partial")
+            .permissions(Permissions::from_mode(mode)),
+    )
+    // The library's message would name the temporary file, which means nothing to the user.
+    .map_err(|error| error.kind().into())
 }
 
 fn open_stream(path: &Path) -> io::Result<Option<File>> {
@@ -67,37 +123,8 @@ fn links_from(path: &Path) -> impl Iterator<Item = PathBuf> {
     std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS)
 }
 
-fn folder_of(path: &Path) -> &Path {
+pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-fn write_and_rename<T>(
-    path: &Path,
-    if_exists: IfExists,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
-) -> io::Result<T> {
-    let target = links_from(path).last().unwrap_or_else(|| path.into());
-    let temporary = tempfile::Builder::new()
-        .prefix(".kernscope-")
-        .suffix(".partial")
-        // As for any new file, the umask narrows this.
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder_of(&target))
-        // The library's message would name the temporary file, which means nothing to the user.
-        .map_err(|error| error.kind())?;
-    let result = fill_buffered(temporary.as_file(), fill)?;
-    match if_exists {
-        IfExists::Refuse => temporary.persist_noclobber(target)?,
-        IfExists::Replace => temporary.persist(target)?,
-    };
-    Ok(result)
-}
-
-fn fill_buffered<T>(file: &File, fill: impl FnOnce(&mut dyn Write) -> io::Result<T>) -> io::Result<T> {
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
-    let result = fill(&mut out)?;
-    out.flush()?;
-    Ok(result)
 }
 
 #[cfg(test)]
@@ -105,6 +132,14 @@ mod tests {
     use std::os::fd::AsRawFd;
 
     use super::*;
+
+    fn write(
+        path: &Path,
+        if_exists: IfExists,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
+        Output::open(path, if_exists)?.fill(fill)
+    }
 
     fn put(path: &Path, if_exists: IfExists, text: &str) -> Result<()> {
         write(path, if_exists, |out| out.write_all(text.as_bytes()))

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, io};
 
-use kernscope_formats::perfetto;
+use kernscope_formats::export::perfetto;
 use kernscope_model::{CallKind, CopyKind, RangeKind, Trace, Window};
 use memory_trace::{MemoryTrace, job};
 use proptest::prelude::*;

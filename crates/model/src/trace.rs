@@ -7,7 +7,7 @@ use crate::{Event, Names, Note, Process, Table};
 pub type Visitor<'a> = dyn FnMut(&Event, &Names) -> ControlFlow<()> + 'a;
 
 /// A part of the input that could not be read.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Damage {
     /// Names the file and what is wrong with it.
     pub message: String,

@@ -151,6 +151,11 @@ impl ProcessTrace for StoredProcess {
         let mut scan = Scan::new(&self.folder, &self.manifest, self.being_written, tables);
         let runs = scan.plan();
         let _ = merge(runs, &mut scan, visit);
-        self.manifest_damage.iter().cloned().chain(scan.into_damage()).collect()
+        self.manifest_damage
+            .iter()
+            .chain(&self.manifest.source_damage)
+            .cloned()
+            .chain(scan.into_damage())
+            .collect()
     }
 }

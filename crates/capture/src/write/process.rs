@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use kernscope_model::{Counter, Event, NameId, Process, Table};
+use kernscope_model::{Counter, Damage, Event, NameId, Names, Process, Table};
 
 use super::capture::Shared;
 use super::folder::ProcessFolder;
@@ -92,6 +92,23 @@ impl ProcessWriter {
             None => self.batch.push(event.table(), &row),
             Some(rows) => rows.push((event.table(), row)),
         }
+    }
+
+    /// Appends an event from a scan, whose names are `names`, and commits when that is due.
+    pub fn copy(&mut self, event: &Event, names: &Names) {
+        let mut row = schema::to_row(event);
+        for cell in schema::text_cells(event.table(), &row) {
+            row[cell] = self.strings.intern(&names[NameId(row[cell] as u32)]).0.into();
+        }
+        self.batch.push(event.table(), &row);
+        if self.wants_commit() {
+            self.commit(|_| ());
+        }
+    }
+
+    /// Keeps what the copied scan could not read, so that the copy admits to the same loss.
+    pub fn inherit(&mut self, damage: &[Damage]) {
+        self.manifest.source_damage.extend_from_slice(damage);
     }
 
     /// Whether the frame or the segment is full.

@@ -1,13 +1,13 @@
 //! `kernscope report`, and the few lines of it that end a recording.
 
 mod findings;
-mod page;
-mod table;
+pub mod page;
+pub mod table;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
-mod units;
+pub mod units;
 
 use std::io;
 use std::num::NonZeroUsize;

@@ -46,7 +46,7 @@ impl Timeline {
         let ns_per_cycle = clock_mhz.map_or(1.0, |rate| 1000.0 / rate);
         let ranges = Ranges { process, rows, intervals: self.intervals, ns_per_cycle };
         let trace = Trace { processes: vec![Box::new(ranges)], notes: Vec::new() };
-        output::save(file, replace, |out| Ok(kernscope_formats::perfetto::write(&trace, out).map(drop)?))?;
+        output::save(file, replace, |out| Ok(kernscope_formats::export::perfetto::write(&trace, out).map(drop)?))?;
         say(&format!("wrote {count} to {}; open it at https://ui.perfetto.dev", file.display()));
         if clock_mhz.is_none() {
             say(

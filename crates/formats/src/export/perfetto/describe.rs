@@ -24,6 +24,7 @@ impl Description<'_, '_> {
                 self.dimensions("block", kernel.block.map(|block| block.map(u64::from)))?;
                 self.number("registers", kernel.registers)?;
                 self.number("shared_bytes", kernel.shared_bytes)?;
+                self.text("process_group", kernel.group)?;
                 self.placement(&kernel.placement)
             }
             Event::MemoryOp(op) => {
@@ -40,9 +41,13 @@ impl Description<'_, '_> {
                 self.flag("open", call.open)
             }
             Event::Range(range) => {
-                let category = if range.kind == RangeKind::Mark { "mark" } else { "range" };
+                let category = match range.kind {
+                    RangeKind::Thread | RangeKind::Process => "range",
+                    RangeKind::Mark | RangeKind::Operator | RangeKind::Frame => range.kind.name(),
+                };
                 self.title(category, Text::Name(range.name))?;
                 self.text("domain", range.domain)?;
+                self.text("detail", range.detail)?;
                 self.flag("open", range.open)
             }
             Event::Unfinished(launch) => {

@@ -1,0 +1,275 @@
+//! Chrome's JSON trace format, with the categories that PyTorch's profiler uses.
+
+use std::io::{self, Write};
+
+use kernscope_model::{CopyKind, Event, Interval, Names, Process, RangeKind, Table, Trace};
+use serde_json::json;
+
+use super::columns::{self, Value};
+use super::timeline::{self, Lanes, Row, Slice, SystemIds};
+use super::{Written, first_start};
+
+/// Far more calls than a driver lets a program run ahead of its device.
+const REMEMBERED_CALLS: usize = 1 << 17;
+/// These columns are fields of the slice itself, or are written in PyTorch's form.
+const NOT_ARGUMENTS: &[&str] = &[
+    "name",
+    "start_ns",
+    "duration_ns",
+    "thread",
+    "symbol",
+    "grid_x",
+    "grid_y",
+    "grid_z",
+    "block_x",
+    "block_y",
+    "block_z",
+];
+
+/// Makes many small writes: give it a buffer.
+pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<Written> {
+    // Readers take `ts` for a 64-bit float, which holds nanoseconds only near zero.
+    let origin = first_start(trace).unwrap_or(0);
+    write!(out, r#"{{"displayTimeUnit":"ns","baseTimeNanoseconds":{origin},"#)?;
+    if let [only] = &trace.processes[..]
+        && let Process { rank: Some(rank), world_size, .. } = only.process()
+    {
+        let size = world_size.map(|size| format!(r#","world_size":{size}"#)).unwrap_or_default();
+        write!(out, r#""distributedInfo":{{"rank":{rank}{size}}},"#)?;
+    }
+    write!(out, r#""traceEvents":["#)?;
+
+    let mut file =
+        File { out, origin, ids: SystemIds::default(), arrows: 0, is_empty: true, line: Vec::new() };
+    let mut written = Written::default();
+    for process in &trace.processes {
+        let mut timeline = Timeline::start(&mut file, process.process())?;
+        written.scan(process.as_ref(), Table::ALL, |event, names| timeline.add(event, names))?;
+        timeline.add_pauses()?;
+    }
+    file.out.write_all(b"\n]}\n")?;
+    Ok(written)
+}
+
+struct File<'a> {
+    out: &'a mut dyn Write,
+    origin: i64,
+    ids: SystemIds,
+    arrows: u64,
+    is_empty: bool,
+    /// The record that is being put together.
+    line: Vec<u8>,
+}
+
+impl File<'_> {
+    fn begin(&mut self, phase: &str, category: &str, name: &str, pid: u32, tid: u32) -> io::Result<()> {
+        self.line.clear();
+        self.raw(if self.is_empty { "\n" } else { ",\n" });
+        self.raw(r#"{"ph":""#).raw(phase).raw(r#"","cat":""#).raw(category).raw(r#"","name":"#).text(name)?;
+        self.raw(r#","pid":"#).number(pid).raw(r#","tid":"#).number(tid);
+        self.is_empty = false;
+        Ok(())
+    }
+
+    fn end(&mut self) -> io::Result<()> {
+        self.raw("}");
+        self.out.write_all(&self.line)
+    }
+
+    fn raw(&mut self, json: &str) -> &mut Self {
+        self.line.extend(json.as_bytes());
+        self
+    }
+
+    fn number(&mut self, number: impl itoa::Integer) -> &mut Self {
+        self.raw(itoa::Buffer::new().format(number))
+    }
+
+    fn text(&mut self, text: &str) -> io::Result<()> {
+        Ok(serde_json::to_writer(&mut self.line, text)?)
+    }
+
+    fn microseconds(&mut self, ns: u64) -> &mut Self {
+        self.number(ns / 1000).raw(".").number(ns / 100 % 10).number(ns / 10 % 10).number(ns % 10)
+    }
+
+    fn time(&mut self, time: i64) -> &mut Self {
+        let since_origin = Interval::new(self.origin, time).duration();
+        self.raw(r#","ts":"#).microseconds(since_origin)
+    }
+
+    fn metadata(&mut self, key: &str, name: &str, pid: u32, tid: u32) -> io::Result<()> {
+        self.begin("M", "__metadata", key, pid, tid)?;
+        self.raw(r#","ts":0,"args":"#).raw(&json!({ "name": name }).to_string()).end()
+    }
+
+    fn arguments(&mut self, event: &Event, names: &Names) -> io::Result<()> {
+        self.raw(r#","args":{"#);
+        for column in columns::of(event.table()) {
+            let value = (column.value)(event);
+            let says_nothing = matches!((value, column.name), (Value::Unsigned(0), "open" | "nested_ns"));
+            if matches!(value, Value::Null) || says_nothing || NOT_ARGUMENTS.contains(&column.name) {
+                continue;
+            }
+            self.raw("\"").raw(column.name).raw("\":");
+            match value {
+                Value::Null => {}
+                Value::Signed(number) => _ = self.number(number),
+                Value::Unsigned(number) => _ = self.number(number),
+                Value::Word(word) => self.text(word)?,
+                Value::Name(id) => self.text(&names[id])?,
+            }
+            self.raw(",");
+        }
+        if let Event::Kernel(kernel) = event {
+            for (key, size) in
+                [("grid", kernel.grid), ("block", kernel.block.map(|size| size.map(u64::from)))]
+            {
+                if let Some([x, y, z]) = size {
+                    self.raw("\"")
+                        .raw(key)
+                        .raw("\":[")
+                        .number(x)
+                        .raw(",")
+                        .number(y)
+                        .raw(",")
+                        .number(z)
+                        .raw("],");
+                }
+            }
+        }
+        self.line.pop_if(|last| *last == b',');
+        self.raw("}");
+        Ok(())
+    }
+}
+
+/// Where and when an arrow starts or ends.
+#[derive(Clone, Copy)]
+struct Anchor {
+    tid: u32,
+    time: i64,
+}
+
+/// One process on its way out.
+struct Timeline<'a, 'out> {
+    file: &'a mut File<'out>,
+    process: &'a Process,
+    pid: u32,
+    /// The format has only threads, so each lane of each row is one.
+    rows: foldhash::HashMap<Row, (Lanes, Vec<u32>)>,
+    /// By correlation. The newer half is first; the older is forgotten whenever the newer fills.
+    calls: [foldhash::HashMap<u64, Anchor>; 2],
+    extent: Option<Interval>,
+}
+
+impl<'a, 'out> Timeline<'a, 'out> {
+    fn start(file: &'a mut File<'out>, process: &'a Process) -> io::Result<Self> {
+        let pid = file.ids.claim(process.pid);
+        file.metadata("process_name", &timeline::process_name(process), pid, pid)?;
+        Ok(Self { file, process, pid, rows: Default::default(), calls: Default::default(), extent: None })
+    }
+
+    fn add(&mut self, event: &Event, names: &Names) -> io::Result<()> {
+        let slice = Slice::of(event);
+        timeline::extend(&mut self.extent, slice.time);
+        let (category, name) = title(event, names);
+        let here = Anchor { tid: self.begin(&slice, category, name)?, time: slice.time.start };
+        self.file.arguments(event, names)?;
+        self.file.end()?;
+
+        match (slice.correlation, slice.row) {
+            (None, _) => {}
+            (Some(correlation), Row::Thread(_)) => self.remember(correlation, here),
+            (Some(correlation), _) => {
+                if let Some(&call) = self.calls.iter().find_map(|calls| calls.get(&correlation)) {
+                    self.arrow(call, here)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_pauses(&mut self) -> io::Result<()> {
+        let Some(windows) = &self.process.windows else { return Ok(()) };
+        for time in timeline::pauses(windows, self.extent) {
+            let slice = Slice { row: Row::Pauses, time, instant: time.duration() == 0, correlation: None };
+            self.begin(&slice, "paused", "paused")?;
+            self.file.end()?;
+        }
+        Ok(())
+    }
+
+    /// Gives the thread that the slice went on.
+    fn begin(&mut self, slice: &Slice, category: &str, name: &str) -> io::Result<u32> {
+        let tid = self.place(slice.row, slice.time)?;
+        self.file.begin(if slice.instant { "i" } else { "X" }, category, name, self.pid, tid)?;
+        self.file.time(slice.time.start);
+        match slice.instant {
+            true => self.file.raw(r#","s":"t""#),
+            false => self.file.raw(r#","dur":"#).microseconds(slice.time.duration()),
+        };
+        Ok(tid)
+    }
+
+    fn place(&mut self, row: Row, time: Interval) -> io::Result<u32> {
+        let (lanes, tids) = self.rows.entry(row).or_insert_with(|| (row.lanes(), Vec::new()));
+        if let Some(&tid) = tids.get(lanes.place(time)) {
+            return Ok(tid);
+        }
+        let tid = match row {
+            Row::Thread(id) if tids.is_empty() && id == self.process.pid => self.pid,
+            Row::Thread(id) if tids.is_empty() => self.file.ids.claim(id),
+            _ => self.file.ids.stand_in(),
+        };
+        let mut name = row.name(self.process);
+        if let Row::Thread(id) = row
+            && id != tid
+        {
+            name += &format!(" (tid {id})");
+        }
+        if !tids.is_empty() {
+            name += ", overlapping";
+        }
+        tids.push(tid);
+        self.file.metadata("thread_name", &name, self.pid, tid)?;
+        Ok(tid)
+    }
+
+    fn remember(&mut self, correlation: u64, call: Anchor) {
+        if self.calls[0].len() == REMEMBERED_CALLS {
+            self.calls.swap(0, 1);
+            self.calls[0].clear();
+        }
+        self.calls[0].insert(correlation, call);
+    }
+
+    /// Each has its own id, because a graph's launch has many.
+    fn arrow(&mut self, call: Anchor, work: Anchor) -> io::Result<()> {
+        self.file.arrows += 1;
+        let id = self.file.arrows;
+        for (phase, anchor, binding) in [("s", call, ""), ("f", work, r#","bp":"e""#)] {
+            self.file.begin(phase, "ac2g", "ac2g", self.pid, anchor.tid)?;
+            self.file.time(anchor.time).raw(r#","id":"#).number(id).raw(binding).end()?;
+        }
+        Ok(())
+    }
+}
+
+fn title<'a>(event: &Event, names: &'a Names) -> (&'static str, &'a str) {
+    match event {
+        Event::Kernel(kernel) => ("kernel", &names[kernel.name]),
+        Event::MemoryOp(op) if op.kind == CopyKind::Set => ("gpu_memset", op.kind.name()),
+        Event::MemoryOp(op) => ("gpu_memcpy", op.kind.name()),
+        Event::Call(call) => ("cuda_runtime", &names[call.name]),
+        Event::Unfinished(launch) => ("unfinished", &names[launch.name]),
+        Event::Range(range) => {
+            let category = match range.kind {
+                RangeKind::Thread | RangeKind::Process | RangeKind::Mark => "user_annotation",
+                RangeKind::Operator => "cpu_op",
+                RangeKind::Frame => "python_function",
+            };
+            (category, &names[range.name])
+        }
+    }
+}
