@@ -44,8 +44,11 @@ int main(int count, char **arguments) {
     check(cudaDeviceSetLimit(cudaLimitPrintfFifoSize, 512 << 20));
     kernscope::Dump dump(nullptr, 128 << 20);
     for (int turn = std::atoi(arguments[1]); turn > 0; --turn) {
-        time_turn(times, "printf", [] { with_printf<<<BLOCKS, THREADS>>>(); }, [] { std::fflush(stdout); });
-        time_turn(times, "kernscope", [&] { with_dump<<<BLOCKS, THREADS>>>(dump.next_launch()); }, [&] { dump.save(); });
+        time_turn(
+            times, "printf", [] { with_printf<<<BLOCKS, THREADS>>>(); }, [] { std::fflush(stdout); });
+        time_turn(
+            times, "kernscope", [&] { with_dump<<<BLOCKS, THREADS>>>(dump.next_launch()); },
+            [&] { dump.save(); });
     }
     return std::fclose(times);
 }

@@ -81,7 +81,8 @@ class Dump {
         // After a failed assert the kernel itself has filled the image.
         const bool rescued = image_[KSD_RESCUE] == KSD_RESCUE_DONE;
         unsaved_ = false;
-        return ksd_save(session_, status == success || rescued ? nullptr : KSD_RUNTIME(GetErrorString)(status));
+        return ksd_save(session_,
+                        status == success || rescued ? nullptr : KSD_RUNTIME(GetErrorString)(status));
     }
 
   private:
@@ -91,7 +92,8 @@ class Dump {
     Status allocate() {
         const size_t bytes = ksd_all_bytes(image_);
         Status status = KSD_RUNTIME(GetDevice)(&device_);
-        if (status == success) status = KSD_RUNTIME(HostRegister)(image_, bytes, KSD_RUNTIME(HostRegisterMapped));
+        if (status == success)
+            status = KSD_RUNTIME(HostRegister)(image_, bytes, KSD_RUNTIME(HostRegisterMapped));
         registered_ = status == success;
         if (status == success) status = KSD_RUNTIME(HostGetDevicePointer)((void **)&mapped_image_, image_, 0);
         if (status == success) status = KSD_RUNTIME(Malloc)((void **)&buffer_, bytes);
@@ -107,7 +109,9 @@ class Dump {
         return status == success ? clear(ksd_used_bytes(image_)) : status;
     }
 
-    Status fetch(size_t bytes) { return KSD_RUNTIME(Memcpy)(image_, buffer_, bytes, KSD_RUNTIME(MemcpyDeviceToHost)); }
+    Status fetch(size_t bytes) {
+        return KSD_RUNTIME(Memcpy)(image_, buffer_, bytes, KSD_RUNTIME(MemcpyDeviceToHost));
+    }
 
     Status clear(size_t bytes) {
         const Status status = KSD_RUNTIME(Memset)(buffer_ + KSD_CURSOR, 0, bytes - 4 * KSD_CURSOR);
@@ -152,19 +156,21 @@ class Dump {
 
 #include "detail/dump_device.cuh"
 
-#define KSD_IF(condition, call) \
-    do {                        \
-        if (condition) call;    \
+#define KSD_IF(condition, call)                                                                              \
+    do {                                                                                                     \
+        if (condition) call;                                                                                 \
     } while (0)
 
-#define KERNSCOPE_PRINTF(dump, ...) \
-    KSD_IF(ksd_wants((dump).buffer_, KSD_PRINTF), ::kernscope::detail::message(dump, KSD_PRINTF, "" __VA_ARGS__))
-#define KERNSCOPE_DUMP_TENSOR(dump, label, pointer, ...) \
-    KSD_IF(ksd_wants((dump).buffer_, KSD_TENSOR), ::kernscope::detail::tensor(dump, label, pointer, __VA_ARGS__))
-#define KERNSCOPE_ASSERT(dump, condition, ...) \
+#define KERNSCOPE_PRINTF(dump, ...)                                                                          \
+    KSD_IF(ksd_wants((dump).buffer_, KSD_PRINTF),                                                            \
+           ::kernscope::detail::message(dump, KSD_PRINTF, "" __VA_ARGS__))
+#define KERNSCOPE_DUMP_TENSOR(dump, label, pointer, ...)                                                     \
+    KSD_IF(ksd_wants((dump).buffer_, KSD_TENSOR),                                                            \
+           ::kernscope::detail::tensor(dump, label, pointer, __VA_ARGS__))
+#define KERNSCOPE_ASSERT(dump, condition, ...)                                                               \
     KSD_IF(!(condition), ::kernscope::detail::fail(dump, KSD_WHERE(#condition), "%s" __VA_ARGS__))
-#define KERNSCOPE_TIMESTAMP(dump, id)                \
-    KSD_IF(ksd_wants((dump).buffer_, KSD_TIMESTAMP), \
+#define KERNSCOPE_TIMESTAMP(dump, id)                                                                        \
+    KSD_IF(ksd_wants((dump).buffer_, KSD_TIMESTAMP),                                                         \
            ksd_timestamp((dump).buffer_, (dump).launch_, id, ::kernscope::detail::read_clock()))
 
 #elif !KERNSCOPE_DUMP

@@ -81,14 +81,16 @@ static inline cl_int kernscope_cl_dump_open(kernscope_cl_dump *dump, cl_command_
     clRetainCommandQueue(dump->queue_ = queue);
     dump->buffer_ = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, ksd_all_bytes(image), image, &status);
     if (status != CL_SUCCESS) {
-        fprintf(stderr, "kernscope: cannot set up the dump buffer: OpenCL error %d; ask for a smaller one\n", status);
+        fprintf(stderr, "kernscope: cannot set up the dump buffer: OpenCL error %d; ask for a smaller one\n",
+                status);
         kernscope_cl_dump_close(dump);
     }
     return status;
 }
 
 // Sets the kernel's kernscope_dump_handle argument. Call it before each launch, on the launching thread.
-static inline cl_int kernscope_cl_dump_next_launch(kernscope_cl_dump *dump, cl_kernel kernel, cl_uint argument) {
+static inline cl_int kernscope_cl_dump_next_launch(kernscope_cl_dump *dump, cl_kernel kernel,
+                                                   cl_uint argument) {
     const cl_int status = clSetKernelArg(kernel, argument, sizeof(cl_mem), &dump->buffer_);
     if (status != CL_SUCCESS) return status;
     dump->unsaved_ = 1;
@@ -104,7 +106,8 @@ static inline cl_int kernscope_cl_dump_open(kernscope_cl_dump *dump, cl_command_
     return CL_SUCCESS;
 }
 
-static inline cl_int kernscope_cl_dump_next_launch(kernscope_cl_dump *dump, cl_kernel kernel, cl_uint argument) {
+static inline cl_int kernscope_cl_dump_next_launch(kernscope_cl_dump *dump, cl_kernel kernel,
+                                                   cl_uint argument) {
     return clSetKernelArg(kernel, argument, sizeof(cl_mem), &dump->buffer_);
 }
 

@@ -60,7 +60,14 @@ def test_device_code_compiles_but_is_not_run(runtime):
         run(*COMPILERS[runtime], "-std=c++17", f"-I{DIST}/include", "-c", SCENES, "-o", "scenes.o", *flags)
         return Path("scenes.o").read_bytes()
 
-    assert b"ksd_save" in compiled()
-    without = compiled("-DKERNSCOPE_DUMP=0", "-w")
-    assert b"ksd_" not in without
-    assert b"[ASSERT]" not in without
+    # One name from the host's side, and one from the device's.
+    names = [b"ksd_save", b"rescue"]
+    with_dumps, without = compiled(), compiled("-DKERNSCOPE_DUMP=0", "-w")
+    assert [(name in with_dumps, name in without) for name in names] == [(True, False)] * 2
+
+
+@pytest.mark.parametrize("runtime", COMPILERS)
+def test_the_example_compiles_but_is_not_run(runtime):
+    source = ROOT / "examples/kernel-dump/softmax.cu"
+    run(*COMPILERS[runtime], "-std=c++17", f"-I{DIST}/include", "-c", source, "-o", "softmax.o")
+    assert b"ksd_save" in Path("softmax.o").read_bytes()

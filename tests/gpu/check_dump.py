@@ -69,6 +69,13 @@ def known_values_name_their_launches(case):
 
 
 @gpu_case()
+def replays_count_as_the_captured_launch(case):
+    case.record(scenes(case), "graph", options=["--dump", "printf", "--api", "all"])
+    launches = [(r["launch"]["number"], r["launch"]["kernel"]) for r in show(case, case.capture)["records"]]
+    case.equal("launches", launches, [(1, "count(kernscope::DumpHandle)")] * 2)
+
+
+@gpu_case()
 def every_message_arrives_or_is_counted(case):
     _, dump = play(case, "count")
     case.equal("distinct messages", sorted(map(int, texts(dump, "printf"))) == list(range(COUNTED)), True)
@@ -124,6 +131,14 @@ def a_fault_is_reported(case):
     process, dump = play(case, "fault")
     case.equal("failed, complete", (process.facts()["failed"], dump["complete"]), (1, False))
     expect_in(case, "warnings", "illegal memory access", str(dump["warnings"]))
+
+
+@gpu_case(turn=ALONE)
+def an_assert_rescues_100_mb_within_seconds(case):
+    facts = case.run(scenes(case), "late-assert", 128 << 20, env={"ASCEND_DUMP_PATH": "out"}).facts()
+    case.equal("saved", facts["saved"], 8192 * 256 + 65)
+    case.between("seconds to the trap", facts["seconds_to_trap"], 0, 5)
+    case.note(f"seconds to the trap: {facts['seconds_to_trap']}")
 
 
 @gpu_case(turn=ALONE)

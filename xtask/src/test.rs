@@ -12,11 +12,14 @@ use crate::{debian, dist};
 const PACKAGES: &[&str] =
     &["build-essential", "clblast-tests", "clinfo", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
 
+/// To compile the HIP side of the dump headers. They share their LLVM with PoCL.
+const HIP_PACKAGES: &[&str] = &["hipcc", "libamdhip64-dev", "rocm-device-libs"];
+
 /// Other people's files that the tests read: `tests/vendor/NAME.txt` is unpacked in `target/vendor/NAME`.
 const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto"];
 
 pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
-    debian::install("for the tests", PACKAGES)?;
+    debian::install("for the tests", &[PACKAGES, HIP_PACKAGES].concat())?;
     if Command::new("node").arg("--version").probe() != Some(0) {
         debian::install("to run Perfetto's trace processor", &["nodejs"])?;
     }

@@ -22,9 +22,9 @@
 typedef unsigned ksd_u32;
 typedef unsigned long long ksd_u64;
 
-#include "dump_records.h"
+#include <kernscope/detail/dump_records.h>
 
-KSD_DEFINE_TENSOR(ksd_tensor, )
+KSD_DEFINE_TENSOR(ksd_tensor, KSD_GLOBAL)
 
 // Declared here so that their headers, which are slow to compile, stay the program's choice.
 struct __half;
@@ -49,7 +49,8 @@ template <typename T> KSD_FUNCTION constexpr ksd_u32 type_code() {
     else if constexpr (is_any<T, double>) return KSD_FLOAT64;
     else if constexpr (is_any<T, bool>) return KSD_BOOL;
     else if constexpr (is_any<T, __half, c10::Half>) return KSD_FLOAT16;
-    else if constexpr (is_any<T, __nv_bfloat16, hip_bfloat16, __hip_bfloat16, c10::BFloat16>) return KSD_BFLOAT16;
+    else if constexpr (is_any<T, __nv_bfloat16, hip_bfloat16, __hip_bfloat16, c10::BFloat16>)
+        return KSD_BFLOAT16;
     else if constexpr (is_any<T, __nv_fp8_e4m3, c10::Float8_e4m3fn>) return KSD_FLOAT8_E4M3FN;
     else if constexpr (is_any<T, __nv_fp8_e5m2, c10::Float8_e5m2>) return KSD_FLOAT8_E5M2;
     else {
@@ -66,7 +67,8 @@ template <typename T> KSD_FUNCTION constexpr ksd_u32 type_code() {
 template <typename T> KSD_FUNCTION ksd_argument argument(T value) {
     if constexpr (is_any<T, char *, const char *>) return ksd_string(value);
     else if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) return ksd_number((ksd_u64)value);
-    else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) return ksd_number(static_cast<ksd_u64>(value));
+    else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>)
+        return ksd_number(static_cast<ksd_u64>(value));
     else if constexpr (is_any<T, double>) return ksd_number(__double_as_longlong(value));
     // threadIdx.x and its kin are objects in HIP.
     else if constexpr (std::is_empty_v<T>) return ksd_number(static_cast<ksd_u32>(value));
@@ -139,7 +141,9 @@ __device__ __noinline__ inline void rescue(ksd_u32 *buffer, ksd_u32 *image) {
     for (ksd_u32 at = 0; 2 * at < KSD_RECORDS + whole; at += batch) {
         ksd_u64 pairs[batch];
         KSD_UNROLL for (ksd_u32 i = 0; i < batch; ++i) pairs[i] = from[at + i];
-        KSD_UNROLL for (ksd_u32 i = 0; i < batch; i += 2) to[(at + i) / 2] = make_ulonglong2(pairs[i], pairs[i + 1]);
+        KSD_UNROLL for (ksd_u32 i = 0; i < batch; i += 2) {
+            to[(at + i) / 2] = make_ulonglong2(pairs[i], pairs[i + 1]);
+        }
     }
     __threadfence_system();
     volatile ksd_u32 *host = image;

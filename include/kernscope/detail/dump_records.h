@@ -53,7 +53,8 @@ KSD_FUNCTION KSD_GLOBAL ksd_u32 *ksd_begin(KSD_GLOBAL ksd_u32 *buffer, ksd_u32 l
                                            ksd_u64 words) {
     const ksd_u32 capacity = buffer[KSD_CAPACITY];
     const ksd_u32 longest = kind == KSD_TENSOR ? KSD_LONGEST_RECORD : KSD_LONGEST_MESSAGE;
-    const ksd_u32 at = words > longest ? capacity : ksd_advance(buffer + KSD_CURSOR, (ksd_u32)words, capacity);
+    const ksd_u32 at =
+        words > longest ? capacity : ksd_advance(buffer + KSD_CURSOR, (ksd_u32)words, capacity);
     if (at & KSD_CLOSED) return 0;
 
     KSD_GLOBAL ksd_u32 *record = buffer + KSD_SPARE;
@@ -85,15 +86,15 @@ KSD_FUNCTION void ksd_finish(KSD_GLOBAL ksd_u32 *record, ksd_u32 kind, ksd_u64 w
 }
 
 // Sets a word from up to four bytes at `from`, which may be unaligned and in any address space.
-#define KSD_PACK(word, from, available)                                              \
-    do {                                                                             \
-        ksd_u32 ksd_packed = 0;                                                      \
-        KSD_UNROLL for (ksd_u32 ksd_byte = 0; ksd_byte < 4; ++ksd_byte) {            \
-            if (ksd_byte < (available)) {                                            \
-                ksd_packed |= (ksd_u32)(unsigned char)(from)[ksd_byte] << 8 * ksd_byte; \
-            }                                                                        \
-        }                                                                            \
-        (word) = ksd_packed;                                                         \
+#define KSD_PACK(word, from, available)                                                                      \
+    do {                                                                                                     \
+        ksd_u32 ksd_packed = 0;                                                                              \
+        KSD_UNROLL for (ksd_u32 ksd_byte = 0; ksd_byte < 4; ++ksd_byte) {                                    \
+            if (ksd_byte < (available)) {                                                                    \
+                ksd_packed |= (ksd_u32)(unsigned char)(from)[ksd_byte] << 8 * ksd_byte;                      \
+            }                                                                                                \
+        }                                                                                                    \
+        (word) = ksd_packed;                                                                                 \
     } while (0)
 
 KSD_FUNCTION ksd_u32 ksd_put_text(KSD_GLOBAL ksd_u32 *to, KSD_TEXT char *text, ksd_u32 length) {
@@ -123,29 +124,29 @@ KSD_FUNCTION void ksd_message(KSD_GLOBAL ksd_u32 *buffer, ksd_u32 launch, ksd_u3
 }
 
 // Defines a function that dumps a tensor from one address space.
-#define KSD_DEFINE_TENSOR(name, space)                                                                    \
-    KSD_FUNCTION void name(KSD_GLOBAL ksd_u32 *buffer, ksd_u32 launch, ksd_u32 label, space const void *data, \
-                           ksd_u32 position, ksd_u32 type, ksd_u64 bytes, const ksd_u64 *extents,         \
-                           ksd_u32 rank) {                                                                \
-        /* Too large for any buffer, yet too small to overflow: a negative extent is counted as lost. */  \
-        const ksd_u64 huge = 0x7fffffffu;                                                                 \
-        for (ksd_u32 axis = 0; axis < rank; ++axis) {                                                     \
-            bytes = (bytes < huge ? bytes : huge) * (extents[axis] < huge ? extents[axis] : huge);        \
-        }                                                                                                 \
-        const ksd_u64 words = KSD_BODY + 5 + rank + (bytes + 3) / 4;                                      \
-        KSD_GLOBAL ksd_u32 *record = ksd_begin(buffer, launch, KSD_TENSOR, words);                        \
-        if (!record) return;                                                                              \
-        KSD_GLOBAL ksd_u32 *body = record + KSD_BODY;                                                     \
-        body[0] = label;                                                                                  \
-        body[1] = type;                                                                                   \
-        body[2] = position;                                                                               \
-        body[3] = (ksd_u32)bytes;                                                                         \
-        body[4] = rank;                                                                                   \
-        for (ksd_u32 axis = 0; axis < rank; ++axis) body[5 + axis] = (ksd_u32)extents[axis];              \
-        for (ksd_u32 at = 0; at < bytes; at += 4) {                                                       \
-            KSD_PACK(body[5 + rank + at / 4], (space const char *)data + at, bytes - at);                 \
-        }                                                                                                 \
-        ksd_finish(record, KSD_TENSOR, words);                                                            \
+#define KSD_DEFINE_TENSOR(name, space)                                                                       \
+    KSD_FUNCTION void name(KSD_GLOBAL ksd_u32 *buffer, ksd_u32 launch, ksd_u32 label,                        \
+                           space const void *data, ksd_u32 position, ksd_u32 type, ksd_u64 bytes,            \
+                           const ksd_u64 *extents, ksd_u32 rank) {                                           \
+        /* Too large for any buffer, yet too small to overflow: a negative extent is counted as lost. */     \
+        const ksd_u64 huge = 0x7fffffffu;                                                                    \
+        for (ksd_u32 axis = 0; axis < rank; ++axis) {                                                        \
+            bytes = (bytes < huge ? bytes : huge) * (extents[axis] < huge ? extents[axis] : huge);           \
+        }                                                                                                    \
+        const ksd_u64 words = KSD_BODY + 5 + rank + (bytes + 3) / 4;                                         \
+        KSD_GLOBAL ksd_u32 *record = ksd_begin(buffer, launch, KSD_TENSOR, words);                           \
+        if (!record) return;                                                                                 \
+        KSD_GLOBAL ksd_u32 *body = record + KSD_BODY;                                                        \
+        body[0] = label;                                                                                     \
+        body[1] = type;                                                                                      \
+        body[2] = position;                                                                                  \
+        body[3] = (ksd_u32)bytes;                                                                            \
+        body[4] = rank;                                                                                      \
+        for (ksd_u32 axis = 0; axis < rank; ++axis) body[5 + axis] = (ksd_u32)extents[axis];                 \
+        for (ksd_u32 at = 0; at < bytes; at += 4) {                                                          \
+            KSD_PACK(body[5 + rank + at / 4], (space const char *)data + at, bytes - at);                    \
+        }                                                                                                    \
+        ksd_finish(record, KSD_TENSOR, words);                                                               \
     }
 
 KSD_FUNCTION void ksd_timestamp(KSD_GLOBAL ksd_u32 *buffer, ksd_u32 launch, ksd_u32 id, ksd_u64 clock) {

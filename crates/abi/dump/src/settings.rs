@@ -16,7 +16,7 @@ use crate::{lock, say};
 
 const DEFAULT_BUFFER_BYTES: u64 = 32 << 20;
 /// One thread copies the buffer before a trap, and must be done within seconds.
-const BUFFER_BYTES: RangeInclusive<u64> = 1 << 10..=512 << 20;
+const BUFFER_BYTES: RangeInclusive<u64> = 1 << 10..=256 << 20;
 /// With dumping off, the buffer only carries the messages of failed asserts.
 const IDLE_BUFFER_BYTES: u64 = 64 << 10;
 

@@ -327,7 +327,7 @@ impl Visitor for Show<'_> {
     }
 
     fn launch(&mut self, launch: &Launch) -> Result<()> {
-        let kernel = launch.symbol.as_deref().map(|symbol| kernscope_symbols::demangle(symbol).into());
+        let kernel = launch.symbol.as_deref().map(kernscope_symbols::demangle);
         self.launch = Some(NamedLaunch { number: launch.number, kernel, correlation: launch.correlation });
         self.pairing = Pairing::default();
         Ok(())
