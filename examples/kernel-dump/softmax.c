@@ -62,6 +62,7 @@ int main(int count, char **arguments) {
     check(kernscope_cl_dump_next_launch(&dump, kernel, 0), "pass the dump");
     const size_t group = count > 1 ? COLUMNS + 1 : COLUMNS, items = ROWS * group;
     check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL), "launch");
+    check(clFinish(queue), "run the kernel");
     const kernscope_dump_result result = kernscope_cl_dump_save(&dump);
     kernscope_cl_dump_close(&dump);
     return result.failed || result.failed_asserts;

@@ -61,7 +61,7 @@ def test_device_code_compiles_but_is_not_run(runtime):
         return Path("scenes.o").read_bytes()
 
     # One name from the host's side, and one from the device's.
-    names = [b"ksd_save", b"rescue"]
+    names = [b"ksd_save", b"[ASSERT]"]
     with_dumps, without = compiled(), compiled("-DKERNSCOPE_DUMP=0", "-w")
     assert [(name in with_dumps, name in without) for name in names] == [(True, False)] * 2
 
