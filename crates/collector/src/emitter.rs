@@ -152,7 +152,7 @@ impl Emitter<'_> {
     fn emit_slowly(&mut self, tick: u64, record: &Record) -> bool {
         let process = self.process;
         let chunks = process.ring.chunks();
-        let mut deadline = None;
+        let (mut deadline, mut pause_us) = (None, 100);
         while !process.ring.control().is_closed() && process.stalled_at.load(Relaxed) != chunks.progress() {
             if self.catch_up(tick) && self.write(tick, *record) {
                 return true;
@@ -162,9 +162,12 @@ impl Emitter<'_> {
                 process.stalled_at.store(chunks.progress(), Relaxed);
                 break;
             }
-            sleep_microseconds(200);
+            // A thousand waiting threads must not crowd the recorder out.
+            sleep_microseconds(pause_us);
+            pause_us = (pause_us * 2).min(5_000);
         }
         process.count(Counter::RingFull, 1);
+        process.overdue.remember(record);
         let gap = self.thread.gap.get_or_insert_default();
         match record {
             Record::Push { .. } => gap.opened += 1,
@@ -176,7 +179,7 @@ impl Emitter<'_> {
     }
 
     /// Sends what must precede the next record.
-    fn catch_up(&mut self, tick: u64) -> bool {
+    pub(crate) fn catch_up(&mut self, tick: u64) -> bool {
         if !self.thread.announced {
             let mut name = [0u8; 16];
             // SAFETY: the kernel writes at most 16 bytes.
@@ -189,6 +192,10 @@ impl Emitter<'_> {
             && self.write(tick, Record::Gap { closed, opened })
         {
             self.thread.gap = None;
+        }
+        if self.thread.gap.is_none() {
+            let process = self.process;
+            process.overdue.send(process.recording(), |record| self.write(tick, record));
         }
         self.thread.gap.is_none()
     }

@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use rustix::thread::{Timespec, futex};
 use rustix::time::ClockId;
 
-use crate::{Occasion, Process, guard};
+use crate::{Occasion, Process, guard, with_emitter};
 
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 const EXIT_WAIT_NS: i64 = 5_000_000_000;
@@ -23,6 +23,7 @@ const ABRUPT_EXIT_WAIT_NS: i64 = 2_000_000_000;
 
 #[derive(Default)]
 pub(crate) struct Helper {
+    begun: AtomicBool,
     running: AtomicBool,
     exiting: AtomicBool,
     flushes_asked: AtomicU32,
@@ -38,6 +39,7 @@ impl Process {
         }
         self.ring.control().promise_answers();
         self.obey();
+        self.helper.begun.store(true, Release);
         let mut thread = MaybeUninit::uninit();
         // SAFETY: `run` gets a pointer that lasts for ever; `thread` is read only once it is written.
         let started = with_signals_blocked(|| unsafe {
@@ -86,6 +88,9 @@ impl Process {
             let _ = futex::wait(&helper.flushes_asked, futex::Flags::PRIVATE, done, Some(&TICK));
             let asked = helper.flushes_asked.load(Acquire);
             if asked == done {
+                if !self.overdue.is_empty() {
+                    with_emitter(|emitter| emitter.catch_up(self.tick()));
+                }
                 self.obey();
                 self.collect(Occasion::Tick);
                 if round % 16 == 0 && is_last_thread() {
@@ -120,6 +125,11 @@ fn is_last_thread() -> bool {
 }
 
 impl Helper {
+    #[inline(always)]
+    pub fn has_begun(&self) -> bool {
+        self.begun.load(Acquire)
+    }
+
     fn acknowledge(&self, asked: u32) {
         self.flushes_done.store(asked, Release);
         let _ = futex::wake(&self.flushes_done, futex::Flags::PRIVATE, i32::MAX as u32);
@@ -155,6 +165,9 @@ pub extern "C" fn farewell(farewell: Farewell) {
 }
 
 pub(crate) fn flush_at_exit() {
+    unsafe extern "C" {
+        fn at_quick_exit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
     extern "C" fn at_exit() {
         if let Some(process) = Process::attached() {
             if !process.helper.exiting.swap(true, AcqRel) {
@@ -166,6 +179,7 @@ pub(crate) fn flush_at_exit() {
     // SAFETY: the library is never unloaded. The symbol, where preloaded, has the type that `linkage` gives.
     unsafe {
         libc::atexit(at_exit);
+        at_quick_exit(at_exit);
         let set_hook = libc::dlsym(libc::RTLD_DEFAULT, linkage::SET_FAREWELL_HOOK_SYMBOL.as_ptr());
         match std::mem::transmute::<*mut c_void, Option<extern "C" fn(linkage::FarewellHook)>>(set_hook) {
             Some(set_hook) => set_hook(farewell),

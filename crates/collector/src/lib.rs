@@ -12,6 +12,7 @@ mod emitter;
 mod guard;
 mod helper;
 pub mod launches;
+mod overdue;
 mod per_process;
 mod process;
 pub mod ranges;

@@ -11,6 +11,7 @@ use kernscope_ring::{Ring, linkage};
 use rustix::thread::Timespec;
 
 use crate::helper::Helper;
+use crate::overdue::Overdue;
 use crate::{Backend, emit};
 
 const MOST_BACKENDS: usize = 4;
@@ -23,6 +24,7 @@ pub struct Process {
     /// The reader's progress when a wait for it last timed out.
     pub(crate) stalled_at: AtomicU64,
     pub(crate) helper: Helper,
+    pub(crate) overdue: Overdue,
     recording: AtomicBool,
     backends: [OnceLock<&'static dyn Backend>; MOST_BACKENDS],
 }
@@ -37,6 +39,7 @@ impl Process {
             pid: rustix::process::getpid().as_raw_pid(),
             stalled_at: AtomicU64::new(u64::MAX),
             helper: Helper::default(),
+            overdue: Overdue::new(),
             recording: AtomicBool::new(recording),
             backends: Default::default(),
         }
@@ -51,7 +54,12 @@ impl Process {
     /// Whether calls and device work are wanted now. Ranges are always sent: one may span a pause.
     #[inline(always)]
     pub fn recording(&self) -> bool {
-        self.recording.load(Acquire)
+        // Until there is a helper to obey the recorder, the recorder keeps the windows itself.
+        if self.helper.has_begun() {
+            self.recording.load(Acquire)
+        } else {
+            self.ring.control().request().recording()
+        }
     }
 
     #[inline(always)]
@@ -103,7 +111,7 @@ impl Process {
     /// Switches recording. A window holds every call that saw it on, and the back ends are ready before any does.
     pub fn switch(&self, recording: bool) {
         let recording = recording && !self.ring.control().is_closed();
-        if recording == self.recording() {
+        if recording == self.recording.load(Acquire) {
             return;
         }
         if recording {

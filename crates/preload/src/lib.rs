@@ -5,6 +5,8 @@
 //! for a child of `vfork`.
 
 mod libraries;
+#[cfg(target_arch = "x86_64")]
+mod variadic;
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -39,13 +41,14 @@ static EXECV: Next = Next::new(c"execv");
 static EXECVE: Next = Next::new(c"execve");
 static EXECVP: Next = Next::new(c"execvp");
 static EXECVPE: Next = Next::new(c"execvpe");
+static FEXECVE: Next = Next::new(c"fexecve");
 static HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static AT_LOAD: extern "C" fn() = {
     extern "C" fn at_load() {
-        for next in [&EXIT, &EXECV, &EXECVE, &EXECVP, &EXECVPE] {
+        for next in [&EXIT, &EXECV, &EXECVE, &EXECVP, &EXECVPE, &FEXECVE] {
             next.address();
         }
     }
@@ -99,6 +102,7 @@ macro_rules! interpose_exec {
 interpose_exec! {
     execv = EXECV(path: *const c_char, arguments: List);
     execve = EXECVE(path: *const c_char, arguments: List, environment: List);
+    fexecve = FEXECVE(file: c_int, arguments: List, environment: List);
     execvp = EXECVP(file: *const c_char, arguments: List);
     execvpe = EXECVPE(file: *const c_char, arguments: List, environment: List);
 }

@@ -9,15 +9,16 @@ mod evidence;
 mod host_clock;
 mod job;
 mod output;
+mod program;
 mod remote;
 mod rendezvous;
 mod session;
 mod signals;
 mod survivors;
 mod tap;
+mod witness;
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
@@ -70,8 +71,9 @@ pub struct Recording {
 ///
 /// `started` gets the capture's path once the program runs.
 pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recording, Failure> {
+    program::check(&options.program).map_err(Failure::Start)?;
     let mut signals = Signals::take_over().context("cannot watch for signals").map_err(Failure::Setup)?;
-    let rendezvous = Rendezvous::open().map_err(Failure::Setup)?;
+    let mut rendezvous = Rendezvous::open().map_err(Failure::Setup)?;
     let clock = HostClock::start(TickSource::detect());
     let mut command = Command::new(&options.program);
     command.args(&options.arguments);
@@ -93,15 +95,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         output::claim(options.output.as_deref(), &options.program, claim).map_err(Failure::Setup)?;
     let dumps = capture.dump_folder();
     environment::direct_dumps(&mut command, options.dump_kinds.as_deref(), &dumps);
-    let inherited = signals.inherited;
-    // SAFETY: `restore` is async-signal-safe.
-    unsafe {
-        command.pre_exec(move || {
-            inherited.restore();
-            Ok(())
-        })
-    };
-    let mut program = match command.spawn() {
+    let mut program = match program::start(&mut command, signals.inherited) {
         Ok(program) => program,
         Err(error) => {
             capture.abandon();
@@ -109,7 +103,6 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         }
     };
     started(&path);
-    stay_out_of_the_way();
 
     let evidence = Evidence {
         ever_recording: recording,
@@ -117,7 +110,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         preloaded: options.preload,
         ..Evidence::default()
     };
-    let mut session = Session::new(&rendezvous, &capture, clock, &program, evidence);
+    let mut session = Session::new(&mut rendezvous, &capture, clock, &program, evidence);
     notes.into_iter().for_each(|note| session.note(note.incomplete, note.text));
     let (status, evidence) = session
         .run(&mut program, &mut signals)
@@ -139,21 +132,6 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
     let closed = capture.close();
     messages.extend(closed.unsaved);
     Ok(Recording { status, path, folders: closed.folders, messages, has_dumps })
-}
-
-/// Where cores are few, the recorder's time is the program's. Call it once the program has started,
-/// which would otherwise inherit the policy.
-fn stay_out_of_the_way() {
-    // SAFETY: plain settings, of which a refusal is harmless.
-    unsafe {
-        // Every segment needs the same few megabytes again, and fresh pages cost a fault each.
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
-        // Our threads keep their share of the processor, but never take a core away on waking.
-        if std::env::var_os("K_NB").is_none() {
-            libc::sched_setscheduler(0, libc::SCHED_BATCH, &libc::sched_param { sched_priority: 0 });
-        }
-    }
 }
 
 /// Words as a shell would need them typed.

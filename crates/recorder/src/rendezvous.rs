@@ -21,6 +21,14 @@ fn fits_in_a_list(path: &Path) -> bool {
     !path.as_os_str().as_bytes().iter().any(|byte| b": \t\n$".contains(byte))
 }
 
+/// False if the name is taken by anything but a folder that only this user can enter.
+fn make_private_folder(path: &Path) -> bool {
+    let _ = DirBuilder::new().mode(0o700).recursive(true).create(path);
+    path.symlink_metadata().is_ok_and(|status| {
+        status.is_dir() && status.uid() == geteuid().as_raw() && status.mode() & 0o077 == 0
+    })
+}
+
 fn temporary_folders() -> impl Iterator<Item = PathBuf> {
     let named = |name| std::env::var_os(name).map(PathBuf::from);
     let folders = [named("TMPDIR"), Some("/tmp".into()), named("XDG_RUNTIME_DIR"), Some("/dev/shm".into())];
@@ -41,6 +49,18 @@ impl Rendezvous {
         temporary_folders().find_map(open_in).context(
             "cannot make the recorder's socket in any temporary folder; set TMPDIR to a short, writable path",
         )
+    }
+
+    /// Makes the socket again if something has removed it. `Ok(true)` if it had to.
+    pub fn repair(&mut self) -> std::io::Result<bool> {
+        if self.socket().exists() {
+            return Ok(false);
+        }
+        if !make_private_folder(self.folder.path()) {
+            return Err(std::io::ErrorKind::PermissionDenied.into());
+        }
+        self.listener = UnixListener::bind(self.socket())?;
+        self.listener.set_nonblocking(true).map(|()| true)
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -70,9 +90,7 @@ pub fn listable_path(folder: &Path) -> Result<PathBuf> {
     let user = geteuid().as_raw();
     let link_in = |parent: PathBuf| {
         let private = parent.join(format!("kernscope-links-{user}"));
-        let _ = DirBuilder::new().mode(0o700).create(&private);
-        let status = private.symlink_metadata().ok()?;
-        (status.is_dir() && status.uid() == user && status.mode() & 0o077 == 0).then_some(())?;
+        make_private_folder(&private).then_some(())?;
         let link =
             private.join(format!("{:016x}", foldhash::quality::FixedState::default().hash_one(folder)));
         let _ = symlink(folder, &link);

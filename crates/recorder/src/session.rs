@@ -42,7 +42,7 @@ struct TapHandle {
 }
 
 pub struct Session<'a> {
-    rendezvous: &'a Rendezvous,
+    rendezvous: &'a mut Rendezvous,
     capture: &'a CaptureWriter,
     clock: HostClock,
     program: Pid,
@@ -52,14 +52,14 @@ pub struct Session<'a> {
     taps: BTreeMap<i32, TapHandle>,
     retired: Vec<TapHandle>,
     recording: bool,
-    /// When a switch made with `--for` is undone.
-    revert_at: Option<Instant>,
+    /// When a switch made with `--for` is undone, and to what.
+    revert: Option<(Instant, bool)>,
     evidence: Evidence,
 }
 
 impl<'a> Session<'a> {
     pub fn new(
-        rendezvous: &'a Rendezvous,
+        rendezvous: &'a mut Rendezvous,
         capture: &'a CaptureWriter,
         clock: HostClock,
         program: &Child,
@@ -74,7 +74,7 @@ impl<'a> Session<'a> {
             taps: BTreeMap::new(),
             retired: Vec::new(),
             recording: evidence.ever_recording,
-            revert_at: None,
+            revert: None,
             evidence,
         }
     }
@@ -85,14 +85,16 @@ impl<'a> Session<'a> {
         signals: &mut Signals,
     ) -> std::io::Result<(ExitStatus, Evidence)> {
         let status = loop {
-            let until_revert = self.revert_at.map(|moment| moment.saturating_duration_since(Instant::now()));
+            let until_revert =
+                self.revert.map(|(moment, _)| moment.saturating_duration_since(Instant::now()));
             self.wait(Some(signals), until_revert.unwrap_or(Duration::MAX).min(Duration::from_secs(1)));
             signals.forward(self.program);
             let status = program.try_wait()?;
             // After the wait, so that an ended program's last messages are seen.
             self.answer_callers();
-            if self.revert_at.take_if(|moment| *moment <= Instant::now()).is_some() {
-                self.switch(!self.recording);
+            self.keep_socket();
+            if let Some((_, recording)) = self.revert.take_if(|(moment, _)| *moment <= Instant::now()) {
+                self.switch(recording);
             }
             if let Some(status) = status {
                 break status;
@@ -116,6 +118,15 @@ impl<'a> Session<'a> {
         sources.extend(signals.map(|signals| PollFd::new(signals, PollFlags::IN)));
         sources.extend(self.callers.iter().map(|caller| PollFd::new(caller, PollFlags::IN)));
         let _ = poll(&mut sources, Timespec::try_from(longest).ok().as_ref());
+    }
+
+    fn keep_socket(&mut self) {
+        if !matches!(self.rendezvous.repair(), Ok(false)) {
+            self.rendezvous.set_paused(!self.recording);
+            let text = "the recorder's socket was removed, and processes that started while it was gone were not \
+                        recorded; set TMPDIR for `kernscope record` to a folder that the job does not clear";
+            self.note(true, text.into());
+        }
     }
 
     fn answer_callers(&mut self) {
@@ -160,8 +171,11 @@ impl<'a> Session<'a> {
             }
             Ok(Message::LibraryLoaded(path)) => _ = self.evidence.libraries.insert(path),
             Ok(Message::Switch { recording, for_ns }) => {
+                // `start --for` always ends in a pause; `stop --for` ends as things were.
+                let afterwards = !recording && self.recording;
                 let obeyed = self.switch(recording);
-                self.revert_at = for_ns.and_then(|ns| Instant::now().checked_add(Duration::from_nanos(ns)));
+                let moment = for_ns.and_then(|ns| Instant::now().checked_add(Duration::from_nanos(ns)));
+                self.revert = moment.map(|moment| (moment, afterwards));
                 let _ = caller.write_all(&[if obeyed { ALL_OBEYED } else { SOME_LATE }]);
             }
         }
@@ -258,6 +272,7 @@ impl<'a> Session<'a> {
 
     pub fn note(&mut self, incomplete: bool, text: String) {
         let note = match self.evidence.notes.len() {
+            _ if self.evidence.notes.contains(&text) => return,
             ..MOST_JOB_NOTES => Note { text, incomplete },
             MOST_JOB_NOTES => Note { text: "more processes went unrecorded".into(), incomplete: true },
             _ => return,

@@ -2,20 +2,20 @@
 //!
 //! One sent to the recorder alone must be passed on. One sent to the process group (Ctrl-C), or to
 //! every process of a job (Slurm, systemd), has reached the program already. The kernel does not say
-//! which it was, so a small idle process stands in the group as a witness: if it got the signal too,
-//! so did the program.
+//! which it was, so two [`Witness`] processes stand by: one in the group, and one outside it.
 
-use std::io::{self, Read, Write};
+use std::io;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
-use std::os::unix::net::UnixStream;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use libc::{c_int, sigset_t};
-use rustix::process::{Pid, Signal, WaitOptions, getpgid, getpgrp, kill_process, waitpid};
+use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
+
+use crate::witness::Witness;
 
 const FORWARDED: [c_int; 6] =
     [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2];
@@ -52,7 +52,7 @@ fn set_of(signals: &[c_int]) -> sigset_t {
 }
 
 /// Takes a blocked signal, if it is pending.
-fn take_pending(signal: c_int) -> bool {
+pub fn take_pending(signal: c_int) -> bool {
     // SAFETY: both pointers are to live values.
     unsafe {
         libc::sigtimedwait(&set_of(&[signal]), null_mut(), &libc::timespec { tv_sec: 0, tv_nsec: 0 })
@@ -83,7 +83,8 @@ impl Inherited {
 pub struct Signals {
     pub inherited: Inherited,
     queue: OwnedFd,
-    witness: Option<(Pid, UnixStream)>,
+    /// In our process group, and in one of its own.
+    witnesses: [Option<Witness>; 2],
 }
 
 impl Signals {
@@ -101,7 +102,11 @@ impl Signals {
                 queue => (libc::signal(libc::SIGCHLD, libc::SIG_DFL), OwnedFd::from_raw_fd(queue)),
             }
         };
-        Ok(Self { inherited: Inherited { mask, child_action }, queue, witness: start_witness() })
+        Ok(Self {
+            inherited: Inherited { mask, child_action },
+            queue,
+            witnesses: [false, true].map(Witness::start),
+        })
     }
 
     /// Passes on what has come and has not reached the program by itself.
@@ -109,24 +114,18 @@ impl Signals {
         take_pending(libc::SIGCHLD);
         for signal in FORWARDED.into_iter().filter(|&signal| take_pending(signal)) {
             std::thread::sleep(SETTLING_TIME);
-            let witnessed = self.witness_got(signal);
-            if witnessed {
+            let [to_group, to_all] =
+                self.witnesses.each_mut().map(|witness| witness.as_mut().is_some_and(|it| it.got(signal)));
+            if to_group {
                 // `timeout` signals its child, and then its group.
                 take_pending(signal);
             }
-            if !(witnessed && getpgid(Some(program)) == Ok(getpgrp()))
+            if !(to_all || to_group && getpgid(Some(program)) == Ok(getpgrp()))
                 && let Some(signal) = Signal::from_named_raw(signal)
             {
                 let _ = kill_process(program, signal);
             }
         }
-    }
-
-    fn witness_got(&mut self, signal: c_int) -> bool {
-        let Some((_, line)) = &mut self.witness else { return false };
-        let mut answer = [0];
-        line.write_all(&[signal as u8]).and_then(|()| line.read_exact(&mut answer)).is_ok()
-            && answer == [signal as u8]
     }
 }
 
@@ -139,43 +138,10 @@ impl AsFd for Signals {
 
 impl Drop for Signals {
     fn drop(&mut self) {
-        if let Some((witness, _)) = self.witness {
-            let _ = kill_process(witness, Signal::KILL);
-            let _ = waitpid(Some(witness), WaitOptions::empty());
-        }
         for signal in FORWARDED {
             take_pending(signal);
         }
         // SAFETY: the pointer is to a live set.
         unsafe { libc::pthread_sigmask(libc::SIG_UNBLOCK, &set_of(&FORWARDED), null_mut()) };
-    }
-}
-
-fn start_witness() -> Option<(Pid, UnixStream)> {
-    unsafe extern "C" {
-        static program_invocation_name: *mut u8;
-    }
-    let (ours, mut theirs) = UnixStream::pair().ok()?;
-    ours.set_read_timeout(Some(Duration::from_secs(1))).ok()?;
-    let command_bytes: usize = std::env::args_os().map(|argument| argument.len() + 1).sum();
-    // SAFETY: the child makes only async-signal-safe calls. The arguments lie end to end from the first.
-    unsafe {
-        match libc::fork() {
-            0 => {}
-            pid => return Some((Pid::from_raw(pid.max(0))?, ours)),
-        }
-        // Under our name, `pkill kernscope` would look like a signal to the group.
-        let name = c"signal-witness";
-        libc::prctl(libc::PR_SET_NAME, name.as_ptr());
-        program_invocation_name.write_bytes(0, command_bytes);
-        program_invocation_name.copy_from(name.as_ptr().cast(), name.count_bytes().min(command_bytes - 1));
-        for descriptor in [0, 1, 2, ours.as_raw_fd()] {
-            libc::close(descriptor);
-        }
-        let mut asked = [0];
-        while theirs.read_exact(&mut asked).is_ok() {
-            let _ = theirs.write_all(if take_pending(asked[0].into()) { &asked } else { &[0] });
-        }
-        libc::_exit(0)
     }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use kernscope_capture::{ClockAnchor, ProcessWriter};
 use kernscope_model::{Counter, Ending, Event, NameId, Process};
 use kernscope_ring::record::Record;
-use kernscope_ring::{Farewell, Reader, Ring};
+use kernscope_ring::{Drained, Farewell, Reader, Ring};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 
@@ -126,10 +126,11 @@ impl Tap {
             let control = self.ring.control();
             let replaced = control.farewell() == Farewell::Exec;
             let obeyed = replaced || !control.answers_requests() || control.answered() == control.request();
-            let (now, words) = self.pass();
+            let (now, drained) = self.pass();
             farewell_time = replaced.then(|| farewell_time.unwrap_or(now));
-            has_news |= words > 0;
-            pause = if words > BUSY_WORDS { Duration::ZERO } else { PASS_PERIOD };
+            has_news |= drained.words > 0;
+            let busy = drained.words > BUSY_WORDS || drained.crowded && drained.words > 0;
+            pause = if busy { Duration::ZERO } else { PASS_PERIOD };
             let period = if has_news { COMMIT_PERIOD } else { IDLE_COMMIT_PERIOD };
             if last_commit.elapsed() >= period || (obeyed && !waiting.is_empty()) {
                 self.commit(farewell_time.unwrap_or(now));
@@ -149,8 +150,8 @@ impl Tap {
         }
     }
 
-    /// Gives the time up to which records were read, and their size.
-    fn pass(&mut self) -> (i64, usize) {
+    /// Gives the time up to which records were read.
+    fn pass(&mut self) -> (i64, Drained) {
         let Self { ring, reader, clock, assembler, writer, .. } = self;
         let dropped =
             [Counter::RingFull, Counter::DriverDropped].map(|counter| ring.control().counted(counter));
@@ -172,7 +173,7 @@ impl Tap {
         if self.anchors.last().is_some_and(|last| now.time_ns - last.time_ns > ANCHOR_PERIOD_NS) {
             self.anchors.push(now);
         }
-        (now.time_ns, drained.words)
+        (now.time_ns, drained)
     }
 
     fn commit(&mut self, now: i64) {

@@ -28,6 +28,8 @@ pub struct Drained {
     pub words: usize,
     /// Chunks whose remaining frames made no sense.
     pub malformed: u64,
+    /// Most chunks were in use, so threads may be waiting for one.
+    pub crowded: bool,
 }
 
 #[derive(Default)]
@@ -93,12 +95,12 @@ impl Reader {
             }
         }
 
-        let crowded = in_use * 2 > chunks.geometry.chunks;
+        drained.crowded = in_use * 2 > chunks.geometry.chunks;
         for (chunk, cursor) in self.cursors.iter_mut().enumerate() {
             let read = cursor.next_word >= cursor.state.length();
             match cursor.state.phase() {
                 SEALED if read => free(chunks, chunk, cursor),
-                HELD if read && (crowded || cursor.idle_passes > IDLE_PASSES) => {
+                HELD if read && (drained.crowded || cursor.idle_passes > IDLE_PASSES) => {
                     chunks.state(chunk).replace_if(cursor.state.0, FREE);
                 }
                 _ => {}

@@ -65,6 +65,7 @@ pub unsafe fn init_layer(
     let next = unsafe { std::slice::from_raw_parts(next, entries) };
     cl::set_next(next);
     if let Some(process) = Process::get() {
+        keep_loader(next);
         process.runtime_started(runtime::OPENCL);
         let all = Process::wants_all_calls();
         intercept::ALL_CALLS.store(all, Relaxed);
@@ -77,6 +78,25 @@ pub unsafe fn init_layer(
     // SAFETY: the caller's promise. An atomic is laid out as its integer.
     unsafe { (*entries_out, *ours) = (entries as u32, OUR_TABLE.as_ptr().cast()) };
     cl::SUCCESS
+}
+
+/// A program may `dlclose` the loader, and older loaders do not say so. We would then call into
+/// unmapped code about the events that we hold, and could not serve the loader's next life.
+fn keep_loader(next: &[usize]) {
+    // SAFETY: `dladdr` only looks the address up, and fills in `info`, for which zeros are valid.
+    let owner = |address: usize| unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        (libc::dladdr(address as *const c_void, &mut info) != 0).then_some(info.dli_fname)
+    };
+    // Where another layer lies between, the table and its functions may be that layer's.
+    let addresses = [next.as_ptr().addr()].into_iter().chain(next.first().copied());
+    for name in addresses.filter_map(owner).chain([c"libOpenCL.so.1".as_ptr()]) {
+        // SAFETY: a C string; nothing is loaded. A failure must not be what the program reads from `dlerror`.
+        unsafe {
+            libc::dlopen(name, libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+            libc::dlerror();
+        }
+    }
 }
 
 /// `clDeinitLayer`: the drivers are about to be unloaded, so the last flush is now.

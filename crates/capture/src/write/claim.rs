@@ -88,6 +88,14 @@ fn decide_and_sit(root: &Path, claim: &Claim, created: &mut Vec<PathBuf>) -> Res
                 None if claim.force && claim.rank.is_none() => {
                     remove_earlier_run(root, &Recorder::all(root)?, &lock)?;
                 }
+                // With no rank to tell them apart, a recorder that has ended was an earlier run.
+                None if claim.rank.is_none()
+                    && Recorder::all(root)?.iter().any(|earlier| !earlier.is_live()) =>
+                {
+                    bail!(
+                        "{shown} already holds a run of this job; choose another name with -o, or replace it with --force"
+                    )
+                }
                 None => {}
             }
             return Ok(sit(root, claim, rank_name)?);

@@ -123,12 +123,14 @@ fn a_rank_is_recorded_once() {
 }
 
 #[test]
-fn recorders_of_one_job_need_no_rank() {
+fn recorders_with_no_rank_share_a_folder_only_while_they_overlap() {
     let scratch = Scratch::new();
     let claim = |force| Claim { rank: None, ..of_job("a", 0, force) };
-    record(&scratch.path, claim(false), "first");
+    let running = CaptureWriter::claim(&scratch.path, claim(false)).unwrap();
     record(&scratch.path, claim(false), "second");
-    assert_eq!(runs(&scratch.path), ["first0", "second0"]);
+    running.close();
+    assert!(refusal(&scratch.path, claim(false)).contains("already holds a run of this job"));
+    assert_eq!(runs(&scratch.path), ["second0"]);
     record(&scratch.path, claim(true), "third");
     assert_eq!(runs(&scratch.path), ["third0"]);
 }
