@@ -7,27 +7,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use kernscope_model::Trace;
 
-/// A kind of input, told by its content.
-struct Reader {
-    recognises: fn(&Path) -> bool,
-    open: fn(&Path) -> Result<Trace>,
-}
+use crate::foreign_files::ForeignFiles;
 
-const READERS: &[Reader] =
-    &[Reader { recognises: kernscope_capture::is_capture, open: kernscope_capture::open }];
-
+/// A capture, or the folder of one of its processes.
 struct Source {
     /// As the user spelled it, for messages.
     path: PathBuf,
     canonical: PathBuf,
-    reader: &'static Reader,
 }
 
-/// Each input is a capture or a folder of captures. What is given twice counts once.
+/// Each input is a capture, a foreign trace, or a folder of either. What is given twice counts once.
 pub fn open(inputs: &[PathBuf]) -> Result<Trace> {
-    let mut sources = Vec::new();
+    let (mut sources, mut foreign) = (Vec::new(), ForeignFiles::default());
     for input in inputs {
-        sources.extend(sources_in(input)?);
+        sources.extend(captures_in(input, &mut foreign)?);
     }
     let mut given = HashSet::new();
     sources.retain(|source| given.insert(source.canonical.clone()));
@@ -37,7 +30,7 @@ pub fn open(inputs: &[PathBuf]) -> Result<Trace> {
     let mut trace = Trace::default();
     let mut seen = HashSet::new();
     for source in &sources {
-        let part = (source.reader.open)(&source.path)?;
+        let part = kernscope_capture::open(&source.path)?;
         for process in part.processes {
             // A process's folder may be given beside the capture that holds it.
             let is_new = seen.insert((process.process().host.clone(), process.process().pid));
@@ -47,19 +40,23 @@ pub fn open(inputs: &[PathBuf]) -> Result<Trace> {
         }
         trace.notes.extend(part.notes);
     }
+    let foreign = foreign.read()?;
+    trace.processes.extend(foreign.processes);
+    trace.notes.extend(foreign.notes);
     Ok(trace)
 }
 
 impl Source {
     fn at(path: &Path) -> Option<Self> {
-        let reader = READERS.iter().find(|reader| (reader.recognises)(path))?;
-        Some(Self { path: path.into(), canonical: path.canonicalize().ok()?, reader })
+        kernscope_capture::is_capture(path).then_some(())?;
+        Some(Self { path: path.into(), canonical: path.canonicalize().ok()? })
     }
 }
 
-fn sources_in(input: &Path) -> Result<Vec<Source>> {
-    const CURE: &str =
-        "give the folder that `kernscope record -- PROGRAM` wrote, such as PROGRAM-TIME.kscope";
+/// An input that holds no capture goes to `foreign`.
+fn captures_in(input: &Path, foreign: &mut ForeignFiles) -> Result<Vec<Source>> {
+    const CURE: &str = "give the folder that `kernscope record -- PROGRAM` wrote, such as PROGRAM-TIME.kscope, \
+         or another profiler's trace";
     let shown = input.display();
     if let Some(source) = Source::at(input) {
         return Ok(vec![source]);
@@ -69,18 +66,26 @@ fn sources_in(input: &Path) -> Result<Vec<Source>> {
         "{shown} does not exist; {CURE}"
     );
     if !input.is_dir() {
-        match input.parent().and_then(Source::at) {
-            Some(capture) => {
+        let capture = input.parent().and_then(Source::at);
+        // Recognising goes by the start of a file, where a capture's JSON could pass for a trace.
+        let is_own = input.file_name().and_then(|name| name.to_str()).is_some_and(|name| {
+            matches!(name, "capture.json" | "manifest.json") || name.starts_with("recorder-")
+        });
+        return match (capture, foreign.add_file(input)) {
+            (Some(capture), added) if is_own || added.is_err() => {
                 bail!("{shown} is one file of a capture; give its folder, {}", capture.path.display())
             }
-            None => bail!("{shown} is not a capture; {CURE}"),
-        }
+            (_, added) => added.map(|()| Vec::new()),
+        };
     }
     let mut paths = fs::read_dir(input)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
         .with_context(|| format!("cannot read {shown}"))?;
     paths.sort();
     let sources: Vec<_> = paths.iter().filter_map(|path| Source::at(path)).collect();
-    ensure!(!sources.is_empty(), "{shown} is not a capture, and holds none; {CURE}");
+    ensure!(
+        !sources.is_empty() || foreign.add_folder(input)?,
+        "{shown} is not a capture, and holds none; {CURE}"
+    );
     Ok(sources)
 }

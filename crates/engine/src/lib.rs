@@ -2,7 +2,9 @@
 //! This crate knows no terminal.
 #![forbid(unsafe_code)]
 
+mod diff;
 mod export;
+mod foreign_files;
 mod inputs;
 mod output;
 mod query;
@@ -12,8 +14,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use kernscope_analysis::{Options, Report};
 
+pub use diff::{diff, runs_in};
 pub use export::{Exported, Format, export};
+pub use foreign_files::watch_reading;
 pub use inputs::open;
+pub use kernscope_formats::import::Progress;
 pub use output::IfExists;
 pub use query::Query;
 

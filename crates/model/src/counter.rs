@@ -24,7 +24,7 @@ named_enum! {
         TextRepaired = "text_repaired",
         SyntaxRepaired = "syntax_repaired",
         NegativeDuration = "negative_duration",
-        TimeRounded = "time_rounded",
+        PassedOver = "passed_over",
     }
 }
 
@@ -85,12 +85,12 @@ impl Counter {
             Self::UnmatchedRangeEnd => "range ends matched no open range",
             Self::RangesTooDeep => "launches were charged to only 128 of the ranges open around them",
             Self::Unreadable => "records of the trace file were left out because they could not be read",
-            Self::TextRepaired => "names held control characters or invalid UTF-8, and were repaired",
-            Self::SyntaxRepaired => "commas were missing or left over in the trace file; no record was lost",
+            Self::TextRepaired => "records have raw control characters or invalid UTF-8 in their names",
+            Self::SyntaxRepaired => "slips in the trace's syntax, such as a stray comma, were read past",
             Self::NegativeDuration => "records ended before they began, and were kept with no duration",
-            Self::TimeRounded => {
-                "records have rounded timestamps, as a spreadsheet saves them, so their times and durations \
-                 are not exact; use the file that the profiler wrote"
+            Self::PassedOver => {
+                "records of the trace file are neither work nor ranges (such as counter samples and barriers), \
+                 and were passed over"
             }
             Self::GraphNodesForgotten => {
                 "graph nodes went unused for long, and lost the ranges that captured them"

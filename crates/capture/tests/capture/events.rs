@@ -44,6 +44,7 @@ pub fn kernels(numbers: std::ops::Range<u64>) -> Vec<Event> {
         time: Interval::new(number as i64 * 100, (number * 100 + number * number % 97) as i64),
         name: NameId(number as u32 % 3),
         placement: Placement { correlation: Some(number), ..Placement::default() },
+        grid: Some([0; 3]),
         ..Kernel::default()
     };
     numbers.map(|number| Event::Kernel(kernel(number))).collect()
