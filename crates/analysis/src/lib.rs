@@ -4,6 +4,7 @@
 
 mod allocations;
 mod device_time;
+pub mod diff;
 mod health;
 mod options;
 mod ranges;

@@ -1,6 +1,7 @@
 //! The `kernscope` command: arguments and messages. Other crates do the computing.
 
 mod console;
+mod diff;
 mod doctor;
 mod dump;
 mod export;
@@ -33,6 +34,8 @@ enum Command {
     Stop(switch::Args),
     /// Summarise captures: how busy each device was, and where the time went
     Report(report::Args),
+    /// Compare runs: what got slower or faster, and what is only noise
+    Diff(diff::Args),
     /// Run SQL on the events of a trace
     Query(query::Args),
     /// Write a trace in another tool's format
@@ -62,6 +65,7 @@ fn main() -> ExitCode {
         Command::Prefix => print_prefix(),
         Command::Probe(args) => Ok(probe::run(args)),
         Command::Report(args) => report::run(args),
+        Command::Diff(args) => diff::run(args),
         Command::Query(args) => query::run(args),
         Command::Export(args) => export::run(args),
         Command::Dump(args) => dump::run(args),
