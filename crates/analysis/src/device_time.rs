@@ -1,10 +1,10 @@
 //! How busy one device was.
 
-use kernscope_model::{Interval, Process};
+use kernscope_model::{Interval, KernelRole, Process};
 use serde::Serialize;
 
-use crate::Owner;
 use crate::tally::Merge;
+use crate::{IdleParts, Owner};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DeviceSummary {
@@ -21,6 +21,11 @@ pub struct DeviceSummary {
     pub compute_ns: u64,
     pub comm_ns: u64,
     pub overlap_ns: u64,
+    /// Communication with no compute beside it, and memory operations with no kernel beside them.
+    pub exposed_comm_ns: u64,
+    pub exposed_memory_ns: u64,
+    pub idle_ns: u64,
+    pub idle: IdleParts,
 }
 
 /// The length of the union of intervals that arrive in order of start.
@@ -33,11 +38,23 @@ struct Union {
 }
 
 impl Union {
-    fn add(&mut self, time: Interval) {
+    /// Gives what it added.
+    #[inline]
+    fn add(&mut self, time: Interval) -> u64 {
         let uncovered = Interval::new(self.end.map_or(time.start, |end| end.max(time.start)), time.end);
         self.length.merge(uncovered.duration());
         self.end = Some(uncovered.end);
+        uncovered.duration()
     }
+}
+
+/// What one operation added to its device's time.
+#[derive(Clone, Copy)]
+pub(crate) struct Occupation {
+    /// The idle time before it; it may be empty.
+    pub gap: Interval,
+    pub busy_ns: u64,
+    pub communicates: bool,
 }
 
 #[derive(Default)]
@@ -46,37 +63,54 @@ pub(crate) struct DeviceTime {
     memory_ops: u64,
     kernel_sum_ns: u64,
     idle_ns: u64,
+    /// Up to here, the device's time is not the selection's.
+    unselected_until: Option<i64>,
     any_work: Union,
     any_kernel: Union,
     compute: Union,
     communication: Union,
+    compute_or_communication: Union,
 }
 
 impl DeviceTime {
-    pub fn add_kernel(&mut self, time: Interval, communicates: bool, process: &Process) {
+    #[inline]
+    pub fn add_kernel(&mut self, time: Interval, role: KernelRole, process: &Process) -> Occupation {
         self.kernels += 1;
         self.kernel_sum_ns.merge(time.duration());
         self.any_kernel.add(time);
-        if communicates { &mut self.communication } else { &mut self.compute }.add(time);
-        self.add_work(time, process);
-    }
-
-    pub fn add_memory_op(&mut self, time: Interval, process: &Process) {
-        self.memory_ops += 1;
-        self.add_work(time, process);
-    }
-
-    fn add_work(&mut self, time: Interval, process: &Process) {
-        let gap = Interval::new(self.any_work.end.unwrap_or(time.start), time.start);
-        if recorded_throughout(gap, process) {
-            self.idle_ns.merge(gap.duration());
+        let communicates = role == KernelRole::Communication;
+        if role != KernelRole::Other {
+            self.compute_or_communication.add(time);
+            if communicates { &mut self.communication } else { &mut self.compute }.add(time);
         }
-        self.any_work.add(time);
+        Occupation { communicates, ..self.add_work(time, process) }
     }
 
-    pub fn summary(&self, device: u32, process: &Process) -> DeviceSummary {
-        let only_communicating = self.any_kernel.length.saturating_sub(self.compute.length);
-        DeviceSummary {
+    pub fn add_memory_op(&mut self, time: Interval, process: &Process) -> Occupation {
+        self.memory_ops += 1;
+        self.add_work(time, process)
+    }
+
+    #[inline]
+    pub fn skip_until(&mut self, time: Option<i64>) {
+        self.unselected_until = self.unselected_until.max(time);
+    }
+
+    #[inline]
+    fn add_work(&mut self, time: Interval, process: &Process) -> Occupation {
+        let free_since = self.any_work.end.and(self.any_work.end.max(self.unselected_until));
+        let mut gap = Interval::new(free_since.unwrap_or(time.start).min(time.start), time.start);
+        if !recorded_throughout(gap, process) {
+            gap.start = gap.end;
+        }
+        self.idle_ns.merge(gap.duration());
+        Occupation { gap, busy_ns: self.any_work.add(time), communicates: false }
+    }
+
+    /// `None` if none of its work was selected.
+    pub fn summary(&self, device: u32, idle: Option<IdleParts>, process: &Process) -> Option<DeviceSummary> {
+        let exposed_comm_ns = self.compute_or_communication.length.saturating_sub(self.compute.length);
+        self.any_work.end.map(|_| DeviceSummary {
             owner: Owner::of(process),
             device,
             name: process.devices.get(&device).cloned(),
@@ -87,8 +121,12 @@ impl DeviceTime {
             busy_ns: self.any_work.length,
             compute_ns: self.compute.length,
             comm_ns: self.communication.length,
-            overlap_ns: self.communication.length.saturating_sub(only_communicating),
-        }
+            overlap_ns: self.communication.length.saturating_sub(exposed_comm_ns),
+            exposed_comm_ns,
+            exposed_memory_ns: self.any_work.length.saturating_sub(self.any_kernel.length),
+            idle_ns: self.idle_ns,
+            idle: idle.unwrap_or(IdleParts { unknown_ns: self.idle_ns, ..IdleParts::default() }),
+        })
     }
 }
 

@@ -1,26 +1,46 @@
-//! Summaries of a trace. One pass over each process's events, in memory that follows the number of
+//! Summaries and explanations of a trace. One pass over each process's events, in memory that follows the number of
 //! distinct names. This crate knows no file format and no terminal.
 #![forbid(unsafe_code)]
 
 mod allocations;
+mod collectives;
 mod device_time;
 pub mod diff;
+mod explainer;
+mod findings;
 mod health;
+mod host;
+mod idle;
+mod labels;
 mod options;
+mod progress;
 mod ranges;
 mod report;
 mod selection;
+mod shapes;
+mod spread;
+mod statistics;
+mod steps;
 mod summary;
 mod tally;
 mod totals;
 mod unfinished;
+pub mod units;
 
 pub use allocations::Allocations;
+pub use collectives::{ClockOffset, Collectives, Straggler, Worker};
 pub use device_time::DeviceSummary;
+pub use findings::{Finding, FindingKind};
 pub use health::{Adjustment, Health};
+pub use host::CodeTotals;
+pub use idle::{ActivityTotals, Idle, IdleParts, Place, Placed, WaitTotals, short_line};
 pub use options::{DEFAULT_COMMUNICATION, Options};
+pub use progress::Progress;
 pub use report::{ProcessSummary, Report};
-pub use selection::{Moment, Selection, SelectionError};
+pub use selection::{Moment, Selection, SelectionError, SelectionSummary};
+pub use shapes::{KernelShape, Shape};
+pub use spread::Spread;
+pub use steps::{Step, StepKind, StepSource, WarmUp};
 pub use tally::Named;
 pub use totals::{CallTotals, CopyTotals, KernelTotals, MarkTotals, RangeTotals};
 pub use unfinished::{LaunchState, OpenCall, Owner, UnfinishedLaunch};

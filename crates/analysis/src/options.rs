@@ -1,9 +1,12 @@
 //! What the caller can choose about a report.
 
-use kernscope_model::Table;
+use std::sync::Arc;
+
+use kernscope_model::{Kernel, KernelRole, Names, Table};
 use regex::Regex;
 
-use crate::Selection;
+use crate::tally::Memo;
+use crate::{Progress, Selection};
 
 /// Searched for in each kernel's demangled name.
 pub const DEFAULT_COMMUNICATION: &str = concat!(
@@ -18,17 +21,58 @@ pub const DEFAULT_COMMUNICATION: &str = concat!(
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Kernels whose name it matches are communication; the others are compute.
+    /// Kernels whose name it matches are communication; the others are compute. The default rule
+    /// yields to a trace that states its kernels' roles.
     pub communication: Regex,
     /// What to read. The figures that come from other tables stay empty.
     pub tables: &'static [Table],
     pub selection: Selection,
+    /// The ranges or marks that are steps, instead of `ProfilerStep#N` or the sequence that repeats.
+    pub step: Option<Regex>,
+    /// The Python frames that are the user's, instead of all but those of known libraries.
+    pub user_code: Option<Regex>,
+    /// Without it there are only totals, and all idle time is of unknown cause.
+    pub explain: bool,
+    pub progress: Arc<Progress>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let communication = Regex::new(DEFAULT_COMMUNICATION).expect("the default rule is a valid pattern");
-        Self { communication, tables: Table::ALL, selection: Selection::default() }
+        Self {
+            communication,
+            tables: Table::ALL,
+            selection: Selection::default(),
+            step: None,
+            user_code: None,
+            explain: true,
+            progress: Arc::default(),
+        }
+    }
+}
+
+/// Tells each kernel's role, looking at each name only once in a scan.
+pub(crate) struct Roles<'a> {
+    rule: &'a Regex,
+    rule_is_default: bool,
+    matches: Memo<bool>,
+}
+
+impl<'a> Roles<'a> {
+    pub fn new(rule: &'a Regex) -> Self {
+        Self { rule, rule_is_default: rule.as_str() == DEFAULT_COMMUNICATION, matches: Memo::default() }
+    }
+
+    #[inline]
+    pub fn of(&mut self, kernel: &Kernel, names: &Names) -> KernelRole {
+        let matches =
+            *self.matches.get_or_insert_with(kernel.name, || self.rule.is_match(&names[kernel.name]));
+        match kernel.role {
+            Some(stated) if self.rule_is_default => stated,
+            _ if matches => KernelRole::Communication,
+            Some(KernelRole::Other) => KernelRole::Other,
+            _ => KernelRole::Compute,
+        }
     }
 }
 

@@ -9,11 +9,14 @@ use kernscope_model::{Ending, Process, ProcessTrace, Trace, Window};
 use serde::Serialize;
 
 use crate::selection::Bounds;
-use crate::summary::{Details, Totals, summarise};
+use crate::statistics::total;
+use crate::steps::StepGroups;
+use crate::summary::{Details, Job, Totals, summarise};
 use crate::tally::Merge;
 use crate::{
-    Allocations, CallTotals, CopyTotals, DeviceSummary, Health, KernelTotals, MarkTotals, Named, OpenCall,
-    Options, Owner, RangeTotals, UnfinishedLaunch,
+    Allocations, CallTotals, CodeTotals, Collectives, CopyTotals, DeviceSummary, Finding, Health, Idle,
+    KernelShape, KernelTotals, MarkTotals, Named, OpenCall, Options, Owner, RangeTotals, SelectionSummary,
+    StepKind, UnfinishedLaunch, WarmUp, findings, shapes,
 };
 
 /// Raised when a key is removed or changes its meaning.
@@ -26,12 +29,26 @@ pub struct Report {
     pub schema: u32,
     #[serde(flatten)]
     pub health: Health,
+    pub findings: Vec<Finding>,
+    /// Of the first event of these processes, selected or not.
+    pub start_ns: Option<i64>,
+    /// `None` for the whole trace.
+    pub selection: Option<SelectionSummary>,
     pub processes: Vec<ProcessSummary>,
     pub devices: Vec<DeviceSummary>,
+    pub idle: Idle,
+    pub steps: Vec<StepKind>,
+    /// Those past the limit of what is listed for one process.
+    pub steps_left_out: u64,
+    pub warm_up: Option<WarmUp>,
+    pub collectives: Option<Collectives>,
     pub kernels: Vec<Named<KernelTotals>>,
+    pub kernel_shapes: Vec<KernelShape>,
     pub copies: Vec<Named<CopyTotals>>,
     pub calls: Vec<Named<CallTotals>>,
     pub ranges: Vec<Named<RangeTotals>>,
+    pub operators: Vec<Named<CodeTotals>>,
+    pub source_lines: Vec<Named<CodeTotals>>,
     pub marks: Vec<Named<MarkTotals>>,
     pub allocations: Allocations,
     /// Oldest first, as is `open_calls`.
@@ -64,33 +81,73 @@ impl ProcessSummary {
 
 impl Report {
     pub fn of(trace: &Trace, options: &Options) -> Self {
+        let bounds = options.selection.bounds(trace);
+        let mut report = Self::within(bounds, trace, options);
+        if options.explain {
+            let steady = report.dominant_warm_up().map(|warm_up| {
+                let bounds = Bounds { from: Some(warm_up.end_ns), to: warm_up.sample_end_ns.or(bounds.to) };
+                Self::within(bounds, trace, options)
+            });
+            report.findings = findings::of(&report, steady.as_ref());
+        }
+        report
+    }
+
+    /// All but the findings.
+    fn within(bounds: Bounds, trace: &Trace, options: &Options) -> Self {
         let all = trace.processes.iter().map(Box::as_ref);
         let selected: Vec<_> = all.filter(|trace| options.selection.includes(trace.process())).collect();
         let processes = || selected.iter().map(|trace| trace.process());
-        let (totals, details) = summarise_in_parallel(&selected, options.selection.bounds(trace), options);
+        let (totals, details) =
+            summarise_in_parallel(&selected, Job { options, bounds, processes: selected.len() });
+        let start_ns = details.iter().filter_map(|process| process.start_ns).min();
         let (mut devices, mut unfinished, mut open_calls, mut damage) = (vec![], vec![], vec![], vec![]);
-        for process in details {
+        let mut steps = StepGroups::default();
+        for (index, process) in details.into_iter().enumerate() {
             devices.extend(process.devices);
+            steps.join(index, process.steps);
             unfinished.extend(process.unfinished);
             open_calls.extend(process.open_calls);
             damage.push(process.damage);
         }
         unfinished.sort_by_key(|launch| launch.start_ns);
         open_calls.sort_by_key(|call| call.start_ns);
+        let (devices, collectives): (Vec<_>, _) = devices.into_iter().unzip();
+        let (steps_left_out, steps) = (steps.left_out, steps.into_kinds());
         Self {
             schema: SCHEMA,
             health: Health::of_part(trace, processes().zip(&damage)),
+            findings: Vec::new(),
+            start_ns,
+            selection: SelectionSummary::of(&options.selection, bounds),
             processes: processes().map(ProcessSummary::of).collect(),
+            idle: Idle::of(&devices, totals.causes.idle),
+            collectives: Collectives::of(&devices, collectives),
             devices,
+            warm_up: WarmUp::of(&steps),
+            steps,
+            steps_left_out,
             kernels: totals.kernels.ranked(|kernel| kernel.sum_ns),
+            kernel_shapes: shapes::ranked(totals.causes.shapes),
             copies: totals.copies.ranked(|copy| copy.sum_ns),
             calls: totals.calls.ranked(|call| call.sum_ns),
             ranges: totals.ranges.ranked(|range| (range.device_ns, range.sum_ns)),
+            operators: totals
+                .causes
+                .operators
+                .ranked(|code| (code.self_device_ns, code.device_ns, code.sum_ns)),
+            source_lines: totals.causes.lines.ranked(|code| (code.caused_ns(), code.device_ns, code.sum_ns)),
             marks: totals.marks.ranked(|mark| mark.count),
             allocations: totals.allocations,
             unfinished,
             open_calls,
         }
+    }
+
+    /// Warm-up, if it holds so much of the idle time that it would be all that the findings speak of.
+    pub fn dominant_warm_up(&self) -> Option<WarmUp> {
+        let span_ns = total(self.devices.iter().map(|device| device.span_ns));
+        self.warm_up.filter(|warm_up| warm_up.idle_ns > (self.idle.total_ns / 3).max(span_ns / 50))
     }
 
     /// Kernels, copies and sets.
@@ -101,18 +158,14 @@ impl Report {
 
 /// The details come back in the trace's order. Totals are merged as each process ends, so that a
 /// thousand ranks do not hold a thousand copies of every name.
-fn summarise_in_parallel(
-    processes: &[&dyn ProcessTrace],
-    bounds: Bounds,
-    options: &Options,
-) -> (Totals, Vec<Details>) {
+fn summarise_in_parallel(processes: &[&dyn ProcessTrace], job: Job) -> (Totals, Vec<Details>) {
     let next = AtomicUsize::new(0);
     let results = Mutex::new((Totals::default(), BTreeMap::new()));
     let work = || {
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(&process) = processes.get(index) else { break };
-            let (totals, details) = summarise(process, bounds, options);
+            let (totals, details) = summarise(process, job);
             let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
             results.0.merge(totals);
             results.1.insert(index, details);

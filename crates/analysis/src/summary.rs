@@ -3,18 +3,23 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use kernscope_model::{Damage, Event, Names, Process, ProcessTrace, RangeKind};
-use regex::Regex;
+use kernscope_model::{Damage, Event, Names, Placement, Process, ProcessTrace, RangeKind};
 
 use crate::allocations::AllocationCounter;
+use crate::collectives::CollectiveLog;
 use crate::device_time::DeviceTime;
+use crate::explainer::{Causes, Explained, Explainer};
+use crate::options::Roles;
 use crate::ranges::RangePaths;
 use crate::selection::{Bounds, Sieve, Verdict};
-use crate::tally::{Memo, Merge, Tally};
+use crate::steps::StepGroups;
+use crate::tally::{Merge, Tally};
 use crate::{
     Allocations, CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, OpenCall, Options,
     RangeTotals, UnfinishedLaunch,
 };
+
+const PROGRESS_EVENTS: u64 = 1 << 14;
 
 /// What is added up over all processes.
 #[derive(Default)]
@@ -25,6 +30,7 @@ pub(crate) struct Totals {
     pub ranges: Tally<RangeTotals>,
     pub marks: Tally<MarkTotals>,
     pub allocations: Allocations,
+    pub causes: Causes,
 }
 
 impl Merge for Totals {
@@ -35,60 +41,130 @@ impl Merge for Totals {
         self.ranges.merge(other.ranges);
         self.marks.merge(other.marks);
         self.allocations.merge(other.allocations);
+        self.causes.merge(other.causes);
     }
 }
 
 /// What is listed for each process.
 #[derive(Default)]
 pub(crate) struct Details {
-    pub devices: Vec<DeviceSummary>,
+    pub start_ns: Option<i64>,
+    pub devices: Vec<(DeviceSummary, CollectiveLog)>,
+    pub steps: StepGroups,
     pub unfinished: Vec<UnfinishedLaunch>,
     pub open_calls: Vec<OpenCall>,
     pub damage: Vec<Damage>,
 }
 
-pub(crate) fn summarise(trace: &dyn ProcessTrace, bounds: Bounds, options: &Options) -> (Totals, Details) {
-    let process = trace.process();
-    let mut pass = Pass::default();
-    let mut sieve = Sieve::new(bounds, options.selection.range.as_ref());
-    let damage = trace.scan(options.tables, &mut |event, names| {
-        match sieve.judge(event, names) {
-            Verdict::Inside => pass.add(event, names, process, &options.communication),
-            Verdict::Outside => {}
-            Verdict::PastTheEnd => return ControlFlow::Break(()),
-        }
-        ControlFlow::Continue(())
-    });
-    let devices = pass.devices.iter().map(|(&device, time)| time.summary(device, process)).collect();
-    (pass.totals, Details { devices, damage, ..pass.details })
+/// What the passes over all processes have in common.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub options: &'a Options,
+    pub bounds: Bounds,
+    pub processes: usize,
 }
 
-#[derive(Default)]
-struct Pass {
+pub(crate) fn summarise(trace: &dyn ProcessTrace, job: Job) -> (Totals, Details) {
+    let mut pass = Pass::new(trace.process(), job);
+    let damage = trace.scan(job.options.tables, &mut |event, names| pass.add(event, names));
+    pass.finish(damage)
+}
+
+struct Pass<'a> {
+    process: &'a Process,
+    job: Job<'a>,
+    sieve: Sieve<'a>,
+    events: u64,
+    stopped_early: bool,
     totals: Totals,
     details: Details,
     devices: BTreeMap<u32, DeviceTime>,
-    communicates: Memo<bool>,
+    roles: Roles<'a>,
     range_paths: RangePaths,
     allocations: AllocationCounter,
+    explainer: Option<Explainer<'a>>,
 }
 
-impl Pass {
-    fn add(&mut self, event: &Event, names: &Names, process: &Process, communication: &Regex) {
-        let Self { totals, details, .. } = self;
-        match event {
+impl<'a> Pass<'a> {
+    fn new(process: &'a Process, job: Job<'a>) -> Self {
+        let options = job.options;
+        Self {
+            process,
+            job,
+            sieve: Sieve::new(job.bounds, options.selection.range.as_ref()),
+            events: 0,
+            stopped_early: false,
+            totals: Totals::default(),
+            details: Details::default(),
+            devices: BTreeMap::new(),
+            roles: Roles::new(&options.communication),
+            range_paths: RangePaths::default(),
+            allocations: AllocationCounter::default(),
+            explainer: options.explain.then(|| Explainer::new(process, job.processes, options)),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, event: &Event, names: &Names) -> ControlFlow<()> {
+        if self.events.is_multiple_of(PROGRESS_EVENTS) {
+            self.details.start_ns.get_or_insert(event.time().start);
+            self.job.options.progress.add_events(self.events.min(PROGRESS_EVENTS));
+        }
+        self.events += 1;
+        let verdict = self.sieve.judge(event, names);
+        if verdict == Verdict::PastTheEnd {
+            self.stopped_early = true;
+            return ControlFlow::Break(());
+        }
+        let selected = verdict == Verdict::Inside;
+        match (event, &mut self.explainer) {
+            (Event::Range(range), Some(explainer)) => explainer.add_range(range, selected, names),
+            (Event::Call(call), Some(explainer)) => explainer.add_call(call, selected, names),
+            _ => {}
+        }
+        match (event.placement(), selected) {
+            (Some(placement), true) => self.add_work(event, placement, names),
+            (Some(placement), false) => {
+                self.devices.entry(placement.device).or_default().skip_until(Some(event.time().end));
+                self.explainer.iter_mut().for_each(|explainer| explainer.pass_over(event.time(), placement));
+            }
+            (None, true) => self.add_host_event(event, names),
+            (None, false) => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    #[inline]
+    fn add_work(&mut self, event: &Event, placement: &Placement, names: &Names) {
+        let (totals, time) = (&mut self.totals, event.time());
+        let device = self.devices.entry(placement.device).or_default();
+        device.skip_until(self.sieve.selected_since());
+        let occupation = match event {
             Event::Kernel(kernel) => {
-                totals.kernels.add(kernel.name, names, kernel.into());
-                let classify = || communication.is_match(&names[kernel.name]);
-                let communicates = *self.communicates.get_or_insert_with(kernel.name, classify);
-                let device = self.devices.entry(kernel.placement.device).or_default();
-                device.add_kernel(kernel.time, communicates, process);
+                let row = totals.kernels.entry(kernel.name, names);
+                row.add(time.duration());
+                if self.explainer.is_some() {
+                    row.spread.add(time.duration());
+                }
+                device.add_kernel(time, self.roles.of(kernel, names), self.process)
             }
             Event::MemoryOp(op) => {
                 let row = totals.copies.row(op.kind.name());
                 totals.copies[row].merge(op.into());
-                self.devices.entry(op.placement.device).or_default().add_memory_op(op.time, process);
+                device.add_memory_op(time, self.process)
             }
+            _ => return,
+        };
+        self.range_paths.charge(&mut totals.ranges, placement, time.duration(), names);
+        if let Some(explainer) = &mut self.explainer {
+            explainer.add_work(event, placement, occupation, names);
+        }
+    }
+
+    #[inline]
+    fn add_host_event(&mut self, event: &Event, names: &Names) {
+        let Self { totals, details, process, .. } = self;
+        match event {
             Event::Call(call) => {
                 totals.calls.add(call.name, names, call.into());
                 self.allocations.add(&mut totals.allocations, call);
@@ -96,21 +172,34 @@ impl Pass {
                     details.open_calls.push(OpenCall::new(call, process, names));
                 }
             }
-            Event::Range(mark) if mark.kind == RangeKind::Mark => {
-                totals.marks.add(mark.name, names, MarkTotals { count: 1 });
-            }
-            Event::Range(range) if matches!(range.kind, RangeKind::Operator | RangeKind::Frame) => {}
-            Event::Range(range) => {
-                let one = RangeTotals { count: 1, sum_ns: range.time.duration(), device_ns: 0 };
-                totals.ranges.add(range.name, names, one);
-            }
+            Event::Range(range) => match range.kind {
+                RangeKind::Mark => totals.marks.add(range.name, names, MarkTotals { count: 1 }),
+                RangeKind::Thread | RangeKind::Process => {
+                    totals.ranges.entry(range.name, names).add(range.time.duration());
+                }
+                RangeKind::Operator | RangeKind::Frame => {}
+            },
             Event::Unfinished(launch) => {
                 let launch = UnfinishedLaunch::new(launch, details.unfinished.first(), process, names);
                 details.unfinished.push(launch);
             }
+            Event::Kernel(_) | Event::MemoryOp(_) => {}
         }
-        if let Some(work) = event.placement() {
-            self.range_paths.charge(&mut totals.ranges, work, event.time().duration(), names);
+    }
+
+    fn finish(self, damage: Vec<Damage>) -> (Totals, Details) {
+        let Self { mut totals, mut details, .. } = self;
+        let mut explained = BTreeMap::new();
+        if let Some(explainer) = self.explainer {
+            let stopped_at = self.job.bounds.to.filter(|_| self.stopped_early);
+            Explained { causes: totals.causes, steps: details.steps, devices: explained } =
+                explainer.finish(stopped_at);
         }
+        for (device, time) in self.devices {
+            let (idle, collectives) = explained.remove(&device).unzip();
+            let summary = time.summary(device, idle, self.process);
+            details.devices.extend(summary.map(|summary| (summary, collectives.unwrap_or_default())));
+        }
+        (totals, Details { damage, ..details })
     }
 }

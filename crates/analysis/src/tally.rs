@@ -13,6 +13,7 @@ pub(crate) trait Merge {
 
 /// Saturates, since a damaged input can hold any number.
 impl Merge for u64 {
+    #[inline]
     fn merge(&mut self, other: Self) {
         *self = self.saturating_add(other);
     }
@@ -35,10 +36,16 @@ pub struct Named<T> {
 }
 
 /// Remembers something about each name of one scan, so that no event pays for a look at its text.
-#[derive(Default)]
 pub(crate) struct Memo<T>(Vec<Option<T>>);
 
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
 impl<T> Memo<T> {
+    #[inline]
     pub fn get_or_insert_with(&mut self, id: NameId, compute: impl FnOnce() -> T) -> &T {
         if self.0.len() <= id.index() {
             self.0.resize_with(id.index() + 1, || None);
@@ -71,9 +78,16 @@ impl<T: Default + Merge> Tally<T> {
 
     /// All ids given to one tally must come from one scan.
     pub fn add(&mut self, id: NameId, names: &Names, totals: T) {
-        let row = self.row_by_id.get(id).copied().unwrap_or_else(|| self.row(&names[id]));
-        self.row_by_id.get_or_insert_with(id, || row);
-        self.rows[row].merge(totals);
+        self.entry(id, names).merge(totals);
+    }
+
+    #[inline]
+    pub fn entry(&mut self, id: NameId, names: &Names) -> &mut T {
+        let row = self.row_by_id.get(id).copied().unwrap_or_else(|| {
+            let row = self.row(&names[id]);
+            *self.row_by_id.get_or_insert_with(id, || row)
+        });
+        &mut self.rows[row]
     }
 
     /// Largest first, and then by name.

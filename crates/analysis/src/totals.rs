@@ -1,8 +1,9 @@
 //! The rows of a report's lists. One event is a total of one.
 
-use kernscope_model::{Call, CopyKind, Kernel, MemoryOp};
+use kernscope_model::{Call, CopyKind, MemoryOp};
 use serde::Serialize;
 
+use crate::Spread;
 use crate::tally::Merge;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -11,12 +12,17 @@ pub struct KernelTotals {
     pub sum_ns: u64,
     pub min_ns: u64,
     pub max_ns: u64,
+    #[serde(flatten)]
+    pub spread: Spread,
 }
 
-impl From<&Kernel> for KernelTotals {
-    fn from(kernel: &Kernel) -> Self {
-        let ns = kernel.time.duration();
-        Self { count: 1, sum_ns: ns, min_ns: ns, max_ns: ns }
+impl KernelTotals {
+    #[inline]
+    pub(crate) fn add(&mut self, ns: u64) {
+        self.min_ns = if self.count == 0 { ns } else { self.min_ns.min(ns) };
+        self.max_ns = self.max_ns.max(ns);
+        self.count += 1;
+        self.sum_ns.merge(ns);
     }
 }
 
@@ -24,6 +30,7 @@ impl Merge for KernelTotals {
     fn merge(&mut self, other: Self) {
         self.min_ns = if self.count == 0 { other.min_ns } else { self.min_ns.min(other.min_ns) };
         self.max_ns = self.max_ns.max(other.max_ns);
+        self.spread.merge(other.spread);
         self.count.merge(other.count);
         self.sum_ns.merge(other.sum_ns);
     }
@@ -93,6 +100,17 @@ pub struct RangeTotals {
     pub sum_ns: u64,
     /// Work launched or captured inside it, nested ranges included.
     pub device_ns: u64,
+    /// Of how long it was open.
+    #[serde(flatten)]
+    pub spread: Spread,
+}
+
+impl RangeTotals {
+    pub(crate) fn add(&mut self, ns: u64) {
+        self.count += 1;
+        self.sum_ns.merge(ns);
+        self.spread.add(ns);
+    }
 }
 
 impl Merge for RangeTotals {
@@ -100,6 +118,7 @@ impl Merge for RangeTotals {
         self.count.merge(other.count);
         self.sum_ns.merge(other.sum_ns);
         self.device_ns.merge(other.device_ns);
+        self.spread.merge(other.spread);
     }
 }
 

@@ -11,6 +11,7 @@ use std::ops::ControlFlow;
 
 use kernscope_model::{Damage, Event, Process, ProcessTrace, Table, Trace, Visitor};
 use regex::Regex;
+use serde::Serialize;
 
 pub use moment::Moment;
 pub(crate) use sieve::{Sieve, Verdict};
@@ -39,6 +40,26 @@ pub enum SelectionError {
 pub(crate) struct Bounds {
     pub from: Option<i64>,
     pub to: Option<i64>,
+}
+
+/// A selection as a report states it, with times on the trace's clock.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SelectionSummary {
+    pub from_ns: Option<i64>,
+    pub to_ns: Option<i64>,
+    pub range: Option<String>,
+    pub ranks: Vec<u32>,
+}
+
+impl SelectionSummary {
+    pub(crate) fn of(selection: &Selection, bounds: Bounds) -> Option<Self> {
+        (!selection.is_everything()).then(|| Self {
+            from_ns: bounds.from,
+            to_ns: bounds.to,
+            range: selection.range.as_ref().map(Regex::to_string),
+            ranks: selection.ranks.clone(),
+        })
+    }
 }
 
 impl Selection {

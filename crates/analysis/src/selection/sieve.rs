@@ -28,6 +28,11 @@ impl<'a> Sieve<'a> {
         Self { bounds, range, message_matches: Memo::default(), path_matches: Memo::default(), stretch: None }
     }
 
+    /// Time before this lies outside the selected ranges.
+    pub fn selected_since(&self) -> Option<i64> {
+        self.stretch.map(|stretch| stretch.start)
+    }
+
     #[inline]
     pub fn judge(&mut self, event: &Event, names: &Names) -> Verdict {
         let start = event.time().start;

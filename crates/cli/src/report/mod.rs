@@ -7,7 +7,6 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
-pub mod units;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -18,6 +17,8 @@ use anyhow::Context;
 use kernscope_analysis::Options;
 use kernscope_model::Table;
 use regex::Regex;
+
+pub use kernscope_analysis::units;
 
 pub use self::findings::warning_lines;
 use self::page::Page;
@@ -60,8 +61,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Skips calls and ranges, which are most of a capture, because the user is waiting for a prompt.
 pub fn brief(inputs: &[PathBuf]) -> anyhow::Result<String> {
-    let options =
-        Options { tables: &[Table::Kernels, Table::Copies, Table::Unfinished], ..Options::default() };
+    let options = Options {
+        tables: &[Table::Kernels, Table::Copies, Table::Unfinished],
+        explain: false,
+        ..Options::default()
+    };
     let report = kernscope_engine::report(inputs, &options)?;
     Ok(text::brief(&report, Page::fitting(io::stderr())))
 }

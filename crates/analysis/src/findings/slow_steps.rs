@@ -1,0 +1,44 @@
+//! The finding about steps that take far longer than their kind.
+
+use super::{Cost, Finding, FindingKind};
+use crate::statistics::{median, total};
+use crate::units::{count, duration, percent};
+use crate::{Report, Step, StepKind};
+
+pub(super) fn finding(report: &Report) -> Option<Finding> {
+    report.steps.iter().filter_map(|kind| of_kind(kind, report)).max_by_key(|finding| finding.cost_ns)
+}
+
+fn of_kind(kind: &StepKind, report: &Report) -> Option<Finding> {
+    let is_steady = |step: &&Step| report.warm_up.is_some_and(|warm_up| step.start_ns >= warm_up.end_ns);
+    let is_slow = |step: &&Step| step.duration_ns / 2 >= kind.p50_ns;
+    let slow: Vec<_> = kind.outliers.iter().filter(is_steady).filter(is_slow).collect();
+    let steady = report.steps.iter().flat_map(|kind| &kind.instances).filter(is_steady);
+    let cost = Cost {
+        ns: total(slow.iter().map(|step| step.duration_ns - kind.p50_ns)),
+        of_ns: total(steady.map(|step| step.duration_ns)),
+        among: kind.processes,
+    };
+    let (cost, worst) = (cost.if_it_matters()?, slow.first()?);
+    let extra_busy_ns = worst.busy_ns.saturating_sub(median(kind.instances.iter().map(|step| step.busy_ns))?);
+    let why = match extra_busy_ns > (worst.duration_ns - kind.p50_ns) / 2 {
+        true => format!(", with {} more device work", duration(extra_busy_ns)),
+        false => ", with little more device work".to_owned(),
+    };
+    let text = format!(
+        "Slow steps ({} of {}) add {} to the loop: {} {} took {} against a median of {}{why}.",
+        count(slow.len() as u64),
+        count(kind.count),
+        percent(cost.ns, cost.of_ns - cost.ns),
+        kind.name,
+        worst.number,
+        duration(worst.duration_ns),
+        duration(kind.p50_ns),
+    );
+    let end_ns = worst.start_ns.saturating_add_unsigned(worst.duration_ns);
+    let advice = format!("Report on that step alone: --from @{} --to @{end_ns}", worst.start_ns);
+    Some(Finding {
+        after_warm_up: true,
+        ..cost.finding(FindingKind::SlowSteps, Some(&kind.name), text, &advice)
+    })
+}

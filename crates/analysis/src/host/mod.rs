@@ -1,0 +1,212 @@
+//! Follows the host's threads, and joins each call with the operator, range and source line around it.
+
+mod call_tree;
+mod launches;
+mod thread;
+mod user_code;
+
+use kernscope_model::{Call, CallKind, Interval, Names, Range, RangeKind};
+use regex::Regex;
+
+pub use self::call_tree::CodeTotals;
+pub(crate) use self::call_tree::{CallTree, Node};
+pub(crate) use self::launches::Launch;
+use self::launches::Launches;
+pub(crate) use self::thread::Wait;
+use self::thread::{Layer, Scope, Thread};
+use crate::labels::{Label, Labels};
+use crate::tally::{Memo, Merge};
+
+/// Where a thread is: the outermost call, and the innermost of the rest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub call: Label,
+    pub operator: Node,
+    pub range: Label,
+    pub line: Node,
+}
+
+#[derive(Default)]
+pub(crate) struct Host<'a> {
+    pub labels: Labels,
+    pub operators: CallTree,
+    pub lines: CallTree,
+    /// No device has been idle since before this; `None` until one has worked.
+    pub horizon: Option<i64>,
+    user_code: Option<&'a Regex>,
+    is_user_frame: Memo<bool>,
+    is_stream_wait: Memo<bool>,
+    threads: Vec<Thread>,
+    thread_by_id: foldhash::HashMap<u32, usize>,
+    last_thread: Option<(u32, usize)>,
+    /// PyTorch runs the backward pass on threads with no Python stack, while this one waits for them.
+    leader: Option<usize>,
+    launches: Launches,
+    waits: u32,
+}
+
+/// What a call turned out to be.
+pub(crate) enum CallRole {
+    Blocks(Wait),
+    Launches,
+    Other,
+}
+
+impl<'a> Host<'a> {
+    pub fn new(user_code: Option<&'a Regex>) -> Self {
+        Self { user_code, ..Self::default() }
+    }
+
+    #[inline]
+    fn thread_at(&mut self, id: u32, now: i64) -> usize {
+        let index = match self.last_thread {
+            Some((last, index)) if last == id => index,
+            _ => *self.thread_by_id.entry(id).or_insert_with(|| {
+                self.threads.push(Thread::default());
+                self.threads.len() - 1
+            }),
+        };
+        self.last_thread = Some((id, index));
+        self.threads[index].advance(now);
+        index
+    }
+
+    /// `step` replaces the name of a range that marks a step, which usually holds its number.
+    pub fn add_range(&mut self, range: &Range, step: Option<Label>, selected: bool, names: &Names) {
+        let is_user_code = || user_code::is_user_code(&names[range.name], self.user_code);
+        let layer = match range.kind {
+            RangeKind::Thread | RangeKind::Process => Layer::Range,
+            RangeKind::Operator => Layer::Operator,
+            RangeKind::Frame if *self.is_user_frame.get_or_insert_with(range.name, is_user_code) => {
+                Layer::Line
+            }
+            RangeKind::Frame | RangeKind::Mark => return,
+        };
+        let Interval { start, end } = range.time;
+        let index = self.thread_at(range.thread, start);
+        let thread = &mut self.threads[index];
+        let name = step.unwrap_or_else(|| self.labels.of(range.name, names));
+        let descend = |tree: &mut CallTree, parent| {
+            let node = tree.child(parent, name);
+            if selected {
+                tree[node].count += 1;
+                tree[node].sum_ns.merge(range.time.duration());
+            }
+            node.0
+        };
+        let id = match layer {
+            Layer::Operator => descend(&mut self.operators, thread.site.operator),
+            Layer::Line => descend(&mut self.lines, thread.site.line),
+            Layer::Range | Layer::Call => name.0,
+        };
+        let shape = range.detail.map(|shape| self.labels.of(shape, names)).unwrap_or_default();
+        thread.enter(layer, start, Scope { end, id, shape }, self.horizon.unwrap_or(start));
+    }
+
+    #[inline]
+    pub fn add_call(&mut self, call: &Call, step: Option<u32>, names: &Names) -> CallRole {
+        let Interval { start, end } = call.time;
+        let index = self.thread_at(call.thread, start);
+        let thread = &mut self.threads[index];
+        let is_outermost = thread.site.call == Label::default();
+        if is_outermost {
+            let scope = Scope { end, id: self.labels.of(call.name, names).0, shape: Label::default() };
+            thread.enter(Layer::Call, start, scope, self.horizon.unwrap_or(start));
+        }
+        // It holds up a stream, and returns at once.
+        let waits_on_device = || names[call.name].contains("StreamWait");
+        if call.stream_wait.is_some() || *self.is_stream_wait.get_or_insert_with(call.name, waits_on_device) {
+            thread.awaits_stream = true;
+            return CallRole::Other;
+        }
+        match (call.kind, call.correlation) {
+            (CallKind::Wait, _) if is_outermost && !call.open => {
+                let wait = Wait { time: call.time, site: self.site_of(index, start), drained_at: None };
+                self.waits = self.waits.wrapping_add(1);
+                self.threads[index].add_wait(wait);
+                CallRole::Blocks(wait)
+            }
+            (CallKind::Launch | CallKind::Copy | CallKind::Other, Some(correlation)) => {
+                let is_launch = call.kind != CallKind::Other;
+                let (own, shape) = (thread.site, thread.innermost(Layer::Operator).shape);
+                let follows_stream_wait = thread.awaits_stream;
+                thread.awaits_stream &= !is_launch;
+                let site = self.site_of(index, start);
+                self.launches.insert(Launch {
+                    correlation,
+                    time: call.time,
+                    site,
+                    shape,
+                    thread: index as u32,
+                    step,
+                    waits_before: self.waits,
+                    follows_stream_wait,
+                    borrowed_range: site.range != own.range,
+                    borrowed_line: site.line != own.line,
+                });
+                let runs_a_kernel = call.kind == CallKind::Launch && call.error.is_none();
+                if runs_a_kernel && is_outermost { CallRole::Launches } else { CallRole::Other }
+            }
+            _ => CallRole::Other,
+        }
+    }
+
+    /// A thread with no range or no user code of its own takes the leader's, or else leads from now on.
+    #[inline]
+    fn site_of(&mut self, index: usize, now: i64) -> Site {
+        let own = self.threads[index].site;
+        let leader = *self.leader.get_or_insert(index);
+        if leader == index {
+            return own;
+        }
+        self.threads[leader].advance(now);
+        let lent = self.threads[leader].site;
+        let has_line = own.line != Node::default();
+        if has_line || (lent.range, lent.line) == Default::default() {
+            self.leader = Some(index);
+            return own;
+        }
+        Site {
+            line: lent.line,
+            range: if own.range == Label::default() { lent.range } else { own.range },
+            ..own
+        }
+    }
+
+    #[inline]
+    pub fn launch_of(&mut self, correlation: Option<u64>) -> Option<Launch> {
+        self.launches.find(correlation?).copied()
+    }
+
+    /// Only its copy shows that a call was a blocking one.
+    pub fn add_blocking_copy(&mut self, launch: &Launch, drained_at: i64) -> Wait {
+        let wait = Wait { time: launch.time, site: launch.site, drained_at: Some(drained_at) };
+        self.threads[launch.thread as usize].add_wait(wait);
+        wait
+    }
+
+    /// The wait that the launching thread was in at `time`, if it was over before the launch.
+    #[inline]
+    pub fn wait_before(&self, launch: &Launch, time: i64) -> Option<Wait> {
+        self.threads[launch.thread as usize]
+            .wait_at(time)
+            .filter(|wait| wait.time.end <= launch.time.start)
+            .copied()
+    }
+
+    /// What the launching thread did during `time`, which has passed.
+    #[inline]
+    pub fn sites_before(&mut self, launch: &Launch, time: Interval, mut visit: impl FnMut(Site, u64)) {
+        let thread = &mut self.threads[launch.thread as usize];
+        thread.advance(time.end);
+        thread.sites_during(time, |mut site, ns| {
+            if launch.borrowed_range && site.range == Label::default() {
+                site.range = launch.site.range;
+            }
+            if launch.borrowed_line && site.line == Node::default() {
+                site.line = launch.site.line;
+            }
+            visit(site, ns);
+        });
+    }
+}
