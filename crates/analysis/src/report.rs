@@ -83,6 +83,12 @@ impl Report {
     pub fn of(trace: &Trace, options: &Options) -> Self {
         let bounds = options.selection.bounds(trace);
         let mut report = Self::within(bounds, trace, options);
+        if let Some(pattern) = options.step.as_ref().filter(|_| report.steps.is_empty()) {
+            report
+                .health
+                .warnings
+                .push(format!("no whole step is marked by a range or mark that matches `{pattern}`"));
+        }
         if options.explain {
             let steady = report.dominant_warm_up().map(|warm_up| {
                 let bounds = Bounds { from: Some(warm_up.end_ns), to: warm_up.sample_end_ns.or(bounds.to) };

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fmt;
 
 use kernscope_model::Kernel;
 use serde::Serialize;
@@ -19,6 +20,17 @@ pub struct Shape {
     pub inputs: Option<String>,
     pub grid: Option<[u64; 3]>,
     pub block: Option<[u32; 3]>,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let grid = self.grid.map(|[x, y, z]| format!("grid {x}x{y}x{z}"));
+        let block =
+            self.block.filter(|_| self.inputs.is_none()).map(|[x, y, z]| format!("block {x}x{y}x{z}"));
+        let parts: Vec<_> =
+            [&self.operator, &self.inputs, &grid, &block].into_iter().flatten().cloned().collect();
+        if parts.is_empty() { out.write_str("other or unknown") } else { out.write_str(&parts.join(" ")) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -1,12 +1,16 @@
 //! `kernscope report`, and the few lines of it that end a recording.
 
-mod findings;
+mod causes;
 pub mod page;
+mod ranks;
+mod section;
+mod steps;
 pub mod table;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod text;
+mod trouble;
 
 use std::io;
 use std::num::NonZeroUsize;
@@ -20,9 +24,10 @@ use regex::Regex;
 
 pub use kernscope_analysis::units;
 
-pub use self::findings::warning_lines;
 use self::page::Page;
 pub use self::page::escape;
+use self::section::Section;
+pub use self::trouble::warning_lines;
 pub use self::units::counted;
 use crate::{console, selection};
 
@@ -37,7 +42,16 @@ pub struct Args {
     /// Count the kernels whose name matches as communication, instead of the known collectives
     #[arg(long, value_name = "REGEX")]
     comm: Option<Regex>,
-    /// Rows in each table of the text [default: 10 kernels, 8 devices, 5 of the rest]
+    /// Take the ranges or marks whose message matches as the steps
+    #[arg(long, value_name = "REGEX")]
+    step: Option<Regex>,
+    /// Take the Python frames that match as your code, instead of all but known libraries
+    #[arg(long, value_name = "REGEX")]
+    source: Option<Regex>,
+    /// Print these tables in depth, instead of the overview
+    #[arg(long, value_name = "TABLE,...", value_delimiter = ',', conflicts_with = "json")]
+    show: Vec<Section>,
+    /// Rows in each table of the text [default: what fits a screen]
     #[arg(long, value_name = "N")]
     top: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -45,15 +59,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut options = Options { selection: args.selection.into(), ..Options::default() };
+    let mut options = Options {
+        selection: args.selection.into(),
+        step: args.step,
+        user_code: args.source,
+        ..Options::default()
+    };
     if let Some(rule) = args.comm {
         options.communication = rule;
     }
     let report = kernscope_engine::report(&args.inputs, &options)?;
-    let output = if args.json {
-        serde_json::to_string_pretty(&report)? + "\n"
-    } else {
-        text::full(&report, args.top.map(usize::from), Page::fitting(io::stdout()))
+    let (top, page) = (args.top.map(usize::from), Page::fitting(io::stdout()));
+    let output = match &args.show[..] {
+        _ if args.json => serde_json::to_string_pretty(&report)? + "\n",
+        [] => text::full(&report, top, page),
+        sections => text::sections(&report, sections, top, page),
     };
     console::print(&output).context("cannot write the report")?;
     Ok(ExitCode::SUCCESS)

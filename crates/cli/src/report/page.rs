@@ -9,6 +9,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 const DEFAULT_WIDTH: usize = 100;
 const MIN_WIDTH: usize = 30;
 
+#[derive(Clone)]
 pub struct Page {
     text: String,
     /// `None` if there is no terminal. Sentences then stay on one line, for `grep`.
@@ -39,13 +40,26 @@ impl Page {
 
     /// Wrapped between words, so that a path can still be copied.
     pub fn sentence(&mut self, sentence: &str) {
-        const INDENT: &str = "  ";
-        let mut used = 0;
-        for word in escape(sentence).split(' ') {
-            if used > 0 && self.columns.is_some_and(|columns| used + 1 + word.width() > columns) {
-                self.text.extend(["\n", INDENT]);
-                used = INDENT.len();
-            } else if used > 0 {
+        self.wrap("", 2, sentence);
+    }
+
+    /// A sentence whose lines all start where `bullet` ends.
+    pub fn indented(&mut self, bullet: &str, sentence: &str) {
+        self.wrap(bullet, bullet.len(), sentence);
+    }
+
+    pub fn lines(&self) -> usize {
+        self.text.lines().count()
+    }
+
+    fn wrap(&mut self, bullet: &str, indent: usize, sentence: &str) {
+        self.text.push_str(bullet);
+        let mut used = bullet.len();
+        for (index, word) in escape(sentence).split(' ').enumerate() {
+            if index > 0 && self.columns.is_some_and(|columns| used + 1 + word.width() > columns) {
+                self.text.extend(["\n", &" ".repeat(indent)]);
+                used = indent;
+            } else if index > 0 {
                 self.text.push(' ');
                 used += 1;
             }

@@ -1,7 +1,7 @@
 //! What each table of the report shows.
 
 use kernscope_analysis::{
-    CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, Named, RangeTotals, Report,
+    CallTotals, CopyTotals, DeviceSummary, KernelShape, KernelTotals, MarkTotals, Named, RangeTotals, Report,
 };
 use kernscope_symbols::shorten;
 
@@ -60,6 +60,26 @@ pub fn kernels(report: &Report, limit: usize, page: &mut Page) {
         ],
     }
     .print(&report.kernels, limit, page);
+}
+
+pub fn shapes(report: &Report, limit: usize, page: &mut Page) {
+    const SHAPES_OF_A_KERNEL: usize = 5;
+    for kernel in report.kernels.iter().take(limit.div_ceil(SHAPES_OF_A_KERNEL)) {
+        let shapes: Vec<_> = report.kernel_shapes.iter().filter(|shape| shape.name == kernel.name).collect();
+        page.line(&shorten(&escape(&kernel.name), page.width()));
+        Table::<&KernelShape> {
+            title: "  SHAPES",
+            name: &|row, _| format!("  {}", row.shape),
+            columns: &[
+                Column("total", &|row| duration(row.sum_ns)),
+                Column("share", &|row| percent(row.sum_ns, kernel.totals.sum_ns)),
+                Column("count", &|row| count(row.count)),
+                Column("mean", &|row| mean(row.sum_ns, row.count)),
+            ],
+        }
+        .print(&shapes, SHAPES_OF_A_KERNEL.max(limit / 4), page);
+        page.gap();
+    }
 }
 
 pub fn copies(report: &Report, limit: usize, page: &mut Page) {

@@ -1,36 +1,72 @@
-//! The order of the report's parts. Trouble comes last, where the eye lands.
+//! The order of the report's parts. Findings come first, and trouble last, where the eye lands.
 
+use clap::ValueEnum;
 use kernscope_analysis::Report;
 
 use super::page::Page;
-use super::units::{bytes, counted};
-use super::{findings, tables};
+use super::section::Section;
+use super::units::{bytes, counted, duration};
+use super::{tables, trouble};
 
-type PrintTable = fn(&Report, usize, &mut Page);
-
-/// Each with the rows that it gets by default, so that all fit one screen.
-const TABLES: [(PrintTable, usize); 6] = [
-    (tables::devices, 8),
-    (tables::kernels, 10),
-    (tables::copies, 5),
-    (tables::calls, 5),
-    (tables::ranges, 5),
-    (tables::marks, 5),
-];
+/// An overview that would be longer shows less of each table.
+const SCREEN_LINES: usize = 40;
+const FINDINGS: usize = 3;
+const SECTION_ROWS: usize = 20;
 
 pub fn full(report: &Report, top: Option<usize>, mut page: Page) -> String {
-    page.line(&heading(report));
-    pause_line(report).iter().for_each(|line| page.sentence(line));
-    page.gap();
-    for (print, rows) in TABLES {
-        print(report, top.unwrap_or(rows), &mut page);
-        page.gap();
+    print_heading(report, &mut page);
+    print_findings(report, top.unwrap_or(FINDINGS).max(FINDINGS), &mut page);
+    let mut roomy = page.clone();
+    print_overview(report, top, false, &mut roomy);
+    if top.is_some() || roomy.lines() <= SCREEN_LINES {
+        page = roomy;
+    } else {
+        print_overview(report, top, true, &mut page);
+        page.sentence("More: --show idle,waits,steps,ranks,shapes,calls,... or --json");
     }
-    allocation_line(report).iter().for_each(|line| page.sentence(line));
-    findings::adjustment_lines(&report.health).for_each(|line| page.sentence(&line));
     page.gap();
     print_trouble(report, &mut page);
     page.into_text()
+}
+
+pub fn sections(report: &Report, sections: &[Section], top: Option<usize>, mut page: Page) -> String {
+    print_heading(report, &mut page);
+    for section in sections {
+        let lines = page.lines();
+        section.print(report, top.unwrap_or(SECTION_ROWS), &mut page);
+        if page.lines() == lines {
+            page.sentence(section.absence());
+        }
+        page.gap();
+    }
+    print_trouble(report, &mut page);
+    page.into_text()
+}
+
+fn print_heading(report: &Report, page: &mut Page) {
+    page.line(&heading(report));
+    pause_line(report).iter().chain(&selection_line(report)).for_each(|line| page.sentence(line));
+    page.gap();
+}
+
+fn print_findings(report: &Report, limit: usize, page: &mut Page) {
+    for (number, finding) in (1..).zip(&report.findings).take(limit) {
+        page.indented(&format!("{number}. "), &finding.text);
+        page.indented("   ", &finding.advice);
+    }
+    page.gap();
+}
+
+fn print_overview(report: &Report, top: Option<usize>, crowded: bool, page: &mut Page) {
+    for &section in Section::value_variants() {
+        section.print_summary(report, top, crowded, page);
+        // The sentence on idle time belongs to the table of devices.
+        if section != Section::Devices {
+            page.gap();
+        }
+    }
+    allocation_line(report).iter().for_each(|line| page.sentence(line));
+    trouble::adjustment_lines(&report.health).for_each(|line| page.sentence(&line));
 }
 
 pub fn brief(report: &Report, mut page: Page) -> String {
@@ -43,15 +79,16 @@ pub fn brief(report: &Report, mut page: Page) -> String {
 fn print_trouble(report: &Report, page: &mut Page) {
     let no_work = match (report.devices.is_empty(), report.unfinished.is_empty()) {
         (false, _) => None,
+        (true, true) if report.selection.is_some() => Some("The selection holds no device work.".to_owned()),
         (true, true) => Some("No device work was recorded.".to_owned()),
         (true, false) => Some("No device work finished.".to_owned()),
     };
     (no_work.into_iter())
-        .chain(findings::loss_line(&report.health))
-        .chain(findings::warning_lines(&report.health))
-        .chain(findings::in_flight_line(report))
-        .chain(findings::hang_lines(report))
-        .chain(findings::open_call_lines(report))
+        .chain(trouble::loss_line(&report.health))
+        .chain(trouble::warning_lines(&report.health))
+        .chain(trouble::in_flight_line(report))
+        .chain(trouble::hang_lines(report))
+        .chain(trouble::open_call_lines(report))
         .for_each(|line| page.sentence(&line));
 }
 
@@ -81,4 +118,20 @@ fn allocation_line(report: &Report) -> Option<String> {
     let (made, freed) =
         (counted(totals.count, "allocation", "allocations"), counted(totals.frees, "free", "frees"));
     (totals.count > 0 || totals.frees > 0).then(|| format!("{made}{size}, {freed}."))
+}
+
+fn selection_line(report: &Report) -> Option<String> {
+    let part = report.selection.as_ref()?;
+    let moment = |ns: i64| match report.start_ns.filter(|&start_ns| start_ns <= ns && part.ranks.is_empty()) {
+        Some(start_ns) => duration(ns.abs_diff(start_ns)),
+        None => format!("@{ns}"),
+    };
+    let ranks: Vec<_> = part.ranks.iter().map(u32::to_string).collect();
+    let limits = [
+        part.from_ns.map(|ns| format!("from {}", moment(ns))),
+        part.to_ns.map(|ns| format!("up to {}", moment(ns))),
+        part.range.as_ref().map(|pattern| format!("inside ranges that match `{pattern}`")),
+        (!ranks.is_empty()).then(|| format!("of rank {}", ranks.join(", "))),
+    ];
+    Some(format!("Only the work {}.", limits.into_iter().flatten().collect::<Vec<_>>().join(", ")))
 }

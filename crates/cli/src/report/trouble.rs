@@ -7,7 +7,7 @@ use kernscope_symbols::shorten;
 use super::page::{clip, escape};
 use super::units::{count, counted, duration};
 
-/// Of each kind of finding; `--json` has them all.
+/// Of each kind of trouble; `--json` has them all.
 const MAX_SENTENCES: usize = 5;
 const MAX_WARNINGS: usize = 20;
 const NAME_WIDTH: usize = 80;

@@ -1,0 +1,90 @@
+//! What the host did to the device: idle time, waits, operators and source lines.
+
+use kernscope_analysis::{CodeTotals, Named, Placed, Report, WaitTotals, short_line};
+
+use super::page::Page;
+use super::table::{Column, Table};
+use super::units::{count, duration, percent};
+
+/// The host's part comes last, since the table lists its activities below it.
+fn idle_parts(report: &Report) -> [(&'static str, u64); 4] {
+    let parts = report.idle.parts;
+    [
+        ("waits on another stream", parts.stream_wait_ns),
+        ("back-to-back launch cost", parts.launch_ns),
+        ("not explained by the trace", parts.unknown_ns),
+        ("late launches from the host", parts.host_ns),
+    ]
+}
+
+pub fn idle_line(report: &Report) -> Option<String> {
+    let all_ns = report.idle.total_ns;
+    let mut parts: Vec<_> = idle_parts(report).into_iter().filter(|&(_, ns)| ns > all_ns / 100).collect();
+    parts.sort_by_key(|&(_, ns)| std::cmp::Reverse(ns));
+    let parts: Vec<_> = parts.iter().map(|(cause, ns)| format!("{} {cause}", percent(*ns, all_ns))).collect();
+    let over = if report.devices.len() > 1 { " over all devices" } else { "" };
+    (all_ns > 0).then(|| format!("Idle for {}{over}: {}.", duration(all_ns), parts.join(", ")))
+}
+
+pub fn idle(report: &Report, limit: usize, page: &mut Page) {
+    let all_ns = report.idle.total_ns;
+    let print = |title, rows: &[(String, u64)], limit, page: &mut Page| {
+        Table::<(String, u64)> {
+            title,
+            name: &|row, _| row.0.clone(),
+            columns: &[
+                Column("idle", &|row| duration(row.1)),
+                Column("share", &|row| percent(row.1, all_ns)),
+            ],
+        }
+        .print(rows, limit, page);
+        page.gap();
+    };
+    let parts =
+        idle_parts(report).into_iter().filter(|&(_, ns)| ns > 0).map(|(cause, ns)| (cause.into(), ns));
+    print("IDLE", &parts.collect::<Vec<_>>(), usize::MAX, page);
+    let activities =
+        report.idle.host_activities.iter().map(|row| (row.place.to_string(), row.totals.idle_ns));
+    print("MEANWHILE THE HOST WAS IN", &activities.collect::<Vec<_>>(), limit, page);
+}
+
+pub fn waits(report: &Report, limit: usize, page: &mut Page) {
+    Table::<Placed<WaitTotals>> {
+        title: "WAITS FOR THE DEVICE",
+        name: &|wait, _| wait.place.to_string(),
+        columns: &[
+            Column("idle after", &|wait| duration(wait.totals.idle_ns)),
+            Column("blocked", &|wait| duration(wait.totals.wait_ns)),
+            Column("count", &|wait| count(wait.totals.count)),
+        ],
+    }
+    .print(&report.idle.waits, limit, page);
+}
+
+pub fn operators(report: &Report, limit: usize, page: &mut Page) {
+    Table::<Named<CodeTotals>> {
+        title: "OPERATORS",
+        name: &|operator, _| operator.name.clone(),
+        columns: &[
+            Column("device", &|operator| duration(operator.totals.self_device_ns)),
+            Column("with callees", &|operator| duration(operator.totals.device_ns)),
+            Column("host", &|operator| duration(operator.totals.sum_ns)),
+            Column("count", &|operator| count(operator.totals.count)),
+        ],
+    }
+    .print(&report.operators, limit, page);
+}
+
+pub fn lines(report: &Report, limit: usize, page: &mut Page) {
+    Table::<Named<CodeTotals>> {
+        title: "SOURCE LINES",
+        name: &|line, _| short_line(&line.name).to_owned(),
+        columns: &[
+            Column("device", &|line| duration(line.totals.self_device_ns)),
+            Column("idle", &|line| duration(line.totals.idle_ns)),
+            Column("blocked", &|line| duration(line.totals.wait_ns)),
+            Column("count", &|line| count(line.totals.count)),
+        ],
+    }
+    .print(&report.source_lines, limit, page);
+}

@@ -1,0 +1,89 @@
+//! The report's tables: their order, and how much room each gets.
+
+use kernscope_analysis::Report;
+
+use super::page::Page;
+use super::{causes, ranks, steps, tables};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Section {
+    /// How busy each device was
+    Devices,
+    /// Why the devices were idle, and what the host did meanwhile
+    Idle,
+    /// The calls in which the host waited for a device
+    Waits,
+    /// Each kind of step, and its outliers
+    Steps,
+    /// Who waited for whom in collectives, and the hosts' clocks
+    Ranks,
+    Kernels,
+    /// Each kernel's time by input shapes and grid
+    Shapes,
+    Copies,
+    Calls,
+    Ranges,
+    /// Device time by the framework's operator
+    Operators,
+    /// Device time and waits by the function of your Python code
+    Lines,
+    Marks,
+}
+
+impl Section {
+    /// Prints nothing if the trace has no such data.
+    pub fn print(self, report: &Report, rows: usize, page: &mut Page) {
+        let print = match self {
+            Self::Devices => tables::devices,
+            Self::Idle => causes::idle,
+            Self::Waits => causes::waits,
+            Self::Steps => steps::with_outliers,
+            Self::Ranks => ranks::workers,
+            Self::Kernels => tables::kernels,
+            Self::Shapes => tables::shapes,
+            Self::Copies => tables::copies,
+            Self::Calls => tables::calls,
+            Self::Ranges => tables::ranges,
+            Self::Operators => causes::operators,
+            Self::Lines => causes::lines,
+            Self::Marks => tables::marks,
+        };
+        print(report, rows, page);
+    }
+
+    /// What the overview has of it. A `crowded` one gives up rows, and the tables that say least.
+    pub fn print_summary(self, report: &Report, top: Option<usize>, crowded: bool, page: &mut Page) {
+        let rows = |roomy, tight| top.unwrap_or(if crowded { tight } else { roomy });
+        match self {
+            Self::Devices => self.print(report, rows(8, 4), page),
+            Self::Idle => causes::idle_line(report).iter().for_each(|line| page.sentence(line)),
+            Self::Steps => steps::kinds(report, rows(5, 3), page),
+            Self::Ranks => ranks::summary_line(report).iter().for_each(|line| page.sentence(line)),
+            Self::Kernels => self.print(report, rows(10, 5), page),
+            Self::Waits | Self::Shapes => {}
+            Self::Calls | Self::Copies if crowded && !report.operators.is_empty() => {}
+            Self::Marks if crowded => {}
+            _ => self.print(report, rows(5, 3), page),
+        }
+    }
+
+    /// Why it has nothing to show.
+    pub fn absence(self) -> &'static str {
+        match self {
+            Self::Devices | Self::Kernels | Self::Shapes => "No kernels were recorded.",
+            Self::Idle => "No device was idle.",
+            Self::Waits => "No call that waits for a device was recorded.",
+            Self::Steps => "No steps were found. Put a range around each, and name it with --step.",
+            Self::Ranks => "No collectives were matched: that takes at least three, on two or more ranks.",
+            Self::Copies => "No copies were recorded.",
+            Self::Calls => "No calls were recorded.",
+            Self::Ranges => "No ranges were recorded.",
+            Self::Operators => "The trace holds no operators; PyTorch's profiler records them.",
+            Self::Lines => {
+                "The trace holds no frames of your Python code. PyTorch's profiler records them with \
+                 with_stack=True, and --source says which are yours."
+            }
+            Self::Marks => "No marks were recorded.",
+        }
+    }
+}
