@@ -58,6 +58,10 @@ const LIBRARIES: &[Library] = &[
 
 pub fn build(workspace: &Workspace) -> Result<()> {
     install_programs(workspace)?;
+    build_without_programs(workspace)
+}
+
+pub fn build_without_programs(workspace: &Workspace) -> Result<()> {
     install_libraries(workspace)?;
     copy_tree(&workspace.root.join("include"), &workspace.dist().join("include"))
 }

@@ -19,7 +19,7 @@ const USAGE: &str = "\
 usage: cargo xtask COMMAND
 
   demo              record an example and print its report
-  dist              lay a release build out in target/dist
+  dist [lib]        lay a release build out in target/dist; with lib, only libraries and headers
   test [ARG...]     run all tests that need no GPU; the arguments go to pytest
   bench [NAME...]   measure overhead, size and memory against their targets
 ";
@@ -37,6 +37,7 @@ fn run(arguments: &[&str]) -> Result<ExitCode> {
     match arguments {
         ["demo"] => demo::run(&workspace)?,
         ["dist"] => dist::build(&workspace)?,
+        ["dist", "lib"] => dist::build_without_programs(&workspace)?,
         ["test", for_pytest @ ..] => test::run(&workspace, for_pytest)?,
         ["bench", names @ ..] => bench::run(&workspace, names)?,
         ["help" | "--help" | "-h"] => print!("{USAGE}"),
