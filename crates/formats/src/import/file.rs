@@ -40,7 +40,13 @@ impl TraceFile {
         }
         let content = piped.as_ref().map_or(path, NamedTempFile::path);
         let bytes = fs::metadata(content).map_err(unreadable)?.len();
-        Ok(Self { path: path.into(), format: recognise::format(content)?, bytes, was_named: true, piped })
+        Ok(Self {
+            path: path.into(),
+            format: recognise::format(content, path)?,
+            bytes,
+            was_named: true,
+            piped,
+        })
     }
 
     /// Its failure is then no error, as long as other files can be read.
@@ -56,13 +62,24 @@ impl TraceFile {
         Source::open(self.content_path(), &context.bytes_read)
     }
 
-    /// Refuses a file that gave no events, and tells the first process of what was wrong with any other.
-    pub(super) fn conclude(&self, mut processes: Vec<Builder>, trouble: Trouble) -> Result<Vec<Builder>> {
+    pub(super) fn conclude(&self, processes: Vec<Builder>, trouble: Trouble) -> Result<Vec<Builder>> {
+        Self::conclude_all(processes, vec![(self, trouble)])
+    }
+
+    /// Refuses files that gave no events, and otherwise tells the first process what was wrong with them.
+    pub(super) fn conclude_all(
+        mut processes: Vec<Builder>,
+        troubles: Vec<(&Self, Trouble)>,
+    ) -> Result<Vec<Builder>> {
         processes.retain(|process| !process.is_empty());
-        match (processes.first_mut(), trouble.reason()) {
-            (Some(first), _) => trouble.report(&self.path.display().to_string(), &mut first.process),
-            (None, Some(reason)) => bail!("it {reason}, and no event survives; copy or record it again"),
-            (None, None) => bail!("it holds no timed events; record again with tracing on"),
+        let Some(first) = processes.first_mut() else {
+            match troubles.iter().find_map(|(_, trouble)| trouble.reason()) {
+                Some(reason) => bail!("it {reason}, and no event survives; copy or record it again"),
+                None => bail!("it holds no timed events; record again with tracing on"),
+            }
+        };
+        for (file, trouble) in troubles {
+            trouble.report(&file.path.display().to_string(), &mut first.process);
         }
         Ok(processes)
     }

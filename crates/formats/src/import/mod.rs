@@ -2,14 +2,20 @@
 //!
 //! A file is read once, when it is opened, into the sorted runs of [`store`]. Every scan then reads those.
 
+mod cell;
 mod chrome;
+mod csv;
 mod decimal;
 mod file;
 mod json;
 mod limits;
+mod nsys;
+mod processes;
 mod recognise;
 mod recordings;
+mod rocprof;
 mod source;
+mod sqlite;
 mod store;
 mod trouble;
 mod vocabulary;
@@ -100,7 +106,10 @@ pub fn read(files: Vec<TraceFile>, resources: Resources, show: &dyn Fn(Progress)
     let (mut processes, mut notes) = (Vec::new(), Vec::new());
     for (index, result) in results {
         match result {
-            Ok(read) => processes.extend(read),
+            Ok((read, note)) => {
+                processes.extend(read);
+                notes.extend(note);
+            }
             Err(error) if recordings[index].was_named() || !anything_read => return Err(error),
             Err(error) if error.downcast_ref().is_some_and(Refusal::is_harmless) => {}
             Err(error) => notes.push(Note { text: format!("{error:#}"), incomplete: true }),

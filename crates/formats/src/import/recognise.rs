@@ -1,15 +1,24 @@
 //! Tells a file's format from the start of its content.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::Path;
 
+use super::csv::Dialect;
 use super::json::Parser;
+use super::rocprof::{self, Layout};
 use super::source::Source;
 
 const HEAD_BYTES: usize = 64 << 10;
 
+/// Where one run was saved in several formats, the earlier here is read: it holds more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Format {
+    Sqlite,
+    RocprofJson,
+    RocprofChrome,
+    RocprofCsv(Layout, Dialect),
+    /// Or any other JSON object: the events may come after a long header.
     Chrome,
 }
 
@@ -42,7 +51,12 @@ impl Refusal {
         )
     }
 
-    pub fn is_harmless(&self) -> bool {
+    /// With the file's name before it.
+    pub(super) fn of(self, path: &Path) -> Self {
+        Self { reason: format!("{} {}", path.display(), self.reason), ..self }
+    }
+
+    pub(super) fn is_harmless(&self) -> bool {
         self.severity != Severity::Broken
     }
 }
@@ -55,7 +69,8 @@ impl fmt::Display for Refusal {
 
 impl std::error::Error for Refusal {}
 
-pub fn format(path: &Path) -> Result<Format, Refusal> {
+/// `shown` is the path for messages.
+pub fn format(path: &Path, shown: &Path) -> Result<Format, Refusal> {
     let broken =
         |reason: &dyn fmt::Display| Refusal::new(Severity::Broken, format!("cannot be read: {reason}"));
     let mut source = Source::open(path, &Default::default()).map_err(|error| broken(&error))?;
@@ -68,8 +83,52 @@ pub fn format(path: &Path) -> Result<Format, Refusal> {
         Err(_) if length < HEAD_BYTES && source.fault.is_none() => {
             Err(Refusal::new(Severity::Broken, "is empty; the profiler may have been killed before it wrote"))
         }
+        _ if head.starts_with(b"SQLite format 3\0") => Ok(Format::Sqlite),
+        _ if head.starts_with(b"NVIDIA Tegra Profiler Report")
+            || shown.extension().is_some_and(is_report) && has("\0") =>
+        {
+            Err(nsys_report(shown))
+        }
+        Ok(b'{') if has(&format!("\"{}\"", rocprof::json::TOP_KEY)) => Ok(Format::RocprofJson),
+        Ok(b'{' | b',') if has("\"BeginNs\"") || has("\"sort_index\"") && has("\"COPY\"") => {
+            Ok(Format::RocprofChrome)
+        }
         Ok(b'{') => Ok(Format::Chrome),
-        Ok(b'[' | b',') if has("\"ph\"") => Ok(Format::Chrome),
-        _ => Err(source.fault.map_or_else(Refusal::unknown, |fault| broken(&fault))),
+        Ok(b'[') if has("\"ph\"") => Ok(Format::Chrome),
+        _ => match rocprof::csv::recognise(head) {
+            Some((_, Layout::Summary)) => Err(Refusal::new(
+                Severity::Companion,
+                "holds rocprof's totals or samples, not a timeline; give the trace beside it, or their folder",
+            )),
+            Some((_, Layout::Untimed)) => Err(Refusal::new(
+                Severity::Companion,
+                "lists kernels with no times; run rocprof with `--timestamp on`, or rocprofv3 with `--kernel-trace`",
+            )),
+            Some((dialect, layout)) => Ok(Format::RocprofCsv(layout, dialect)),
+            None => Err(source.fault.map_or_else(Refusal::unknown, |fault| broken(&fault))),
+        },
     }
+}
+
+/// Its format is private and may change, so the name is trusted too.
+fn is_report(extension: &OsStr) -> bool {
+    extension == "nsys-rep" || extension == "qdrep"
+}
+
+fn nsys_report(path: &Path) -> Refusal {
+    let export = path.with_extension("sqlite");
+    let severity = if export.exists() { Severity::Companion } else { Severity::Broken };
+    let (path, export) = (quoted(path), quoted(&export));
+    let reason = format!(
+        "is an Nsight Systems report, which only nsys can read; convert it with \
+         `nsys export --type sqlite --output {export} {path}`, and give {export}"
+    );
+    Refusal::new(severity, reason)
+}
+
+/// For a shell.
+fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|it| it.is_alphanumeric() || "/._-+".contains(it));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

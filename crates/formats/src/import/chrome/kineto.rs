@@ -16,6 +16,11 @@ use crate::import::vocabulary;
 pub fn header(stream: &mut Stream, key: &[u8], out: &mut Builder) -> Result<()> {
     match key {
         b"baseTimeNanoseconds" => stream.value(|base| out.epoch_ns = base.signed().unwrap_or(0).max(0)),
+        b"mergedProcesses" => stream.value(|_| {
+            let text = "the file is an export of several processes, which are read as one, so its device \
+                        times are wrong; use the original, or `export --format parquet`";
+            out.process.notes.push(kernscope_model::Note { text: text.into(), incomplete: true });
+        }),
         b"host_name" => stream.value(|name| out.process.host = name.text()),
         b"deviceProperties" | b"computeProperties" => stream.value(|devices| {
             for (position, device) in (0..).zip(devices.items()) {
