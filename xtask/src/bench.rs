@@ -13,6 +13,10 @@ const BENCHMARKS: &[(&str, &str)] = &[
     ("finish", "from the program's exit to a readable capture"),
     ("size", "bytes for each event at rest"),
     ("memory", "peak memory at 1 and 10 million kernels"),
+    ("noise", "false alarms and misses of diff on PoCL"),
+    ("report", "a report on 10 million events, beside DuckDB"),
+    ("foreign", "the report of eight PyTorch ranks, beside Holistic Trace Analysis"),
+    ("huge", "the report of one PyTorch trace of 5 GB"),
     ("dump", "show_kernel_debug_data against copying its output"),
 ];
 

@@ -1,12 +1,13 @@
 //! From the paths that a user gave to the runs of a comparison.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use kernscope_analysis::Options;
 use kernscope_analysis::diff::{Diff, Run};
 use kernscope_capture::is_capture;
+use kernscope_model::{Note, Trace};
 
 /// One run is open at a time. Each path of `base` and `new` is one run.
 pub fn diff(
@@ -20,22 +21,53 @@ pub fn diff(
 
 /// A folder holds several runs, unless it is one trace or its traces are the ranks of one job.
 pub fn runs_in(input: &Path) -> Result<Vec<PathBuf>> {
-    let traces = captures_in(input);
-    let ranks = |path: &PathBuf| -> Result<BTreeSet<_>> {
-        let trace = crate::open(std::slice::from_ref(path))?;
-        Ok(trace.processes.iter().filter_map(|trace| trace.process().rank).collect())
-    };
-    let [first, second, ..] = &traces[..] else { return Ok(vec![input.into()]) };
-    let first = ranks(first)?;
-    let is_one_job = !first.is_empty() && ranks(second)?.is_disjoint(&first);
-    Ok(if is_one_job { vec![input.into()] } else { traces })
+    let one_run = || Ok(vec![input.into()]);
+    if !input.is_dir() || is_capture(input) {
+        return one_run();
+    }
+    // It does not open if its captures lie two levels down, as when each run is a folder of ranks.
+    let whole = Contents::of(input);
+    if whole.as_ref().is_ok_and(Contents::is_one_job) {
+        return one_run();
+    }
+    let entries = input.read_dir().with_context(|| format!("cannot read {}", input.display()))?;
+    let entries = entries.flatten().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    let parts: BTreeMap<_, _> =
+        entries.filter_map(|entry| Some((entry.path(), Contents::of(&entry.path()).ok()?))).collect();
+    match whole {
+        Err(error) if parts.is_empty() => return Err(error),
+        Err(_) => {}
+        // Some profilers spread one process over several files.
+        Ok(whole) if whole.ranks.len() != parts.values().map(|part| part.ranks.len()).sum::<usize>() => {
+            return one_run();
+        }
+        Ok(whole) => {
+            let is_told = |note: &&Note| parts.values().any(|part| part.notes.contains(note));
+            if let Some(unreadable) = whole.notes.iter().find(|note| note.incomplete && !is_told(note)) {
+                bail!("{}; remove it, or name the runs with --base and --new", unreadable.text);
+            }
+        }
+    }
+    Ok(parts.into_keys().collect())
 }
 
-fn captures_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut captures: Vec<_> = entries.filter(|path| !is_capture(folder) && is_capture(path)).collect();
-    captures.sort();
-    captures
+struct Contents {
+    /// Of each process.
+    ranks: Vec<Option<u32>>,
+    notes: Vec<Note>,
+}
+
+impl Contents {
+    fn of(path: &Path) -> Result<Self> {
+        let Trace { processes, notes } = crate::open(&[path.into()])?;
+        Ok(Self { ranks: processes.iter().map(|trace| trace.process().rank).collect(), notes })
+    }
+
+    fn is_one_job(&self) -> bool {
+        let ranks = || self.ranks.iter().flatten();
+        let distinct = ranks().collect::<BTreeSet<_>>().len();
+        self.ranks.len() == 1 || (distinct > 1 && distinct == ranks().count())
+    }
 }
 
 fn read_side(paths: &[PathBuf], options: &Options) -> Result<Vec<Run>> {

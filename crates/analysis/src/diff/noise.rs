@@ -213,7 +213,12 @@ impl Basis {
     }
 }
 
-impl Sides<'_> {
+impl<'a> Sides<'a> {
+    pub fn split(all: &'a [Profile], base_runs: usize) -> Self {
+        let (base, new) = all.split_at(base_runs);
+        Self { base, new }
+    }
+
     fn runs(&self) -> impl Iterator<Item = &Profile> {
         self.base.iter().chain(self.new)
     }

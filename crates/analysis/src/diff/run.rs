@@ -7,6 +7,7 @@ use kernscope_model::{Event, Names, ProcessTrace, RangeKind, Table, Trace, range
 
 use super::Kind;
 use super::series::{Profile, Series};
+use super::steps::Steps;
 use crate::selection::SelectionError;
 use crate::tally::Memo;
 use crate::{Health, Options, Report};
@@ -17,8 +18,8 @@ pub(super) type Key = (Kind, String);
 pub struct Run {
     pub(super) name: String,
     pub(super) health: Health,
+    pub(super) steps: Steps,
     /// Summed over processes, as are the profiles.
-    pub(super) steps: u64,
     pub(super) span_ns: u64,
     /// Their names, sorted.
     pub(super) devices: Vec<String>,
@@ -29,7 +30,7 @@ impl Run {
     pub fn of(name: String, trace: Trace, options: &Options) -> Result<Self, SelectionError> {
         options.selection.check(&trace)?;
         let report = Report::of(&trace, options);
-        let range_names = range_names(&report);
+        let range_names = range_names(&report, options);
         let mut profiles = BTreeMap::<Key, Profile>::new();
         for process in options.selection.apply(trace)?.processes {
             for (key, profile) in Pass::over(process.as_ref(), &range_names) {
@@ -44,7 +45,7 @@ impl Run {
         if let Some(gaps) = profiles.get_mut(&whole(Kind::Idle)) {
             *gaps = gaps.scaled(span_ns.saturating_sub(busy_ns) as f64 / gaps.total.ns.max(1.0));
         }
-        let steps = 0;
+        let steps = Steps::of(&report);
         let mut devices: Vec<_> = report.devices.iter().filter_map(|device| device.name.clone()).collect();
         devices.sort();
         Ok(Self { name, health: report.health, steps, span_ns, devices, profiles })
@@ -61,9 +62,12 @@ pub(super) fn whole(kind: Kind) -> Key {
 }
 
 /// The name that each range is compared under. `step 17` is opened once, and may not be in the other run,
-/// so it joins its like as `step N`.
-fn range_names(report: &Report) -> foldhash::HashMap<&str, String> {
-    let ranges = || report.ranges.iter();
+/// so it joins its like as `step N`. Ranges that are steps have their own rows, and get no name.
+fn range_names<'a>(report: &'a Report, options: &Options) -> foldhash::HashMap<&'a str, String> {
+    let is_step = |name: &str| {
+        options.step.as_ref().map_or(name.starts_with("ProfilerStep#"), |step| step.is_match(name))
+    };
+    let ranges = report.ranges.iter().filter(|range| report.steps.is_empty() || !is_step(&range.name));
     let pattern = |name: &str| {
         let mut characters: Vec<_> = name.chars().collect();
         characters.dedup_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
@@ -71,7 +75,7 @@ fn range_names(report: &Report) -> foldhash::HashMap<&str, String> {
     };
     let is_once = |count| count <= report.processes.len() as u64;
     let compared_as = |name: &str, count| if is_once(count) { pattern(name) } else { name.to_owned() };
-    ranges().map(|range| (range.name.as_str(), compared_as(&range.name, range.totals.count))).collect()
+    ranges.map(|range| (range.name.as_str(), compared_as(&range.name, range.totals.count))).collect()
 }
 
 /// The series of one process.

@@ -9,15 +9,15 @@ use super::series::Profile;
 /// For each thing, its profile in each run, or `None` where the run lacks it.
 pub(super) type Table = BTreeMap<Key, Vec<Option<Profile>>>;
 
-/// Divides each run's times by its `units`: its steps, or 1. Adds the row for all device time.
-pub(super) fn tabulate(runs: &[&Run], units: &[u64]) -> Table {
+/// Divides each run's times by its `units`: its steps, or 1. Adds the rows for all device time and steps.
+pub(super) fn tabulate(runs: &[&Run], units: &[u64], per_step: bool) -> Table {
     let mut table = Table::new();
     let mut device_time = vec![Some(Profile::default()); runs.len()];
     for (at, run) in runs.iter().enumerate() {
         for (key, profile) in &run.profiles {
             let first = runs[0].profiles.get(key).map(|first| Tally { count: first.count, steps: units[0] });
             let this = Tally { count: profile.count, steps: units[at] };
-            let is_same_work = |first: &Tally| key.0 != Kind::Idle && first.is_same_work(this);
+            let is_same_work = |first: &Tally| first.is_same_work(this);
             let scaled = profile.scaled(match first.filter(is_same_work) {
                 Some(first) => first.count as f64 / first.steps as f64 / this.count as f64,
                 None => 1.0 / this.steps as f64,
@@ -25,6 +25,15 @@ pub(super) fn tabulate(runs: &[&Run], units: &[u64]) -> Table {
             table.entry(key.clone()).or_insert_with(|| vec![None; runs.len()])[at] = Some(scaled);
             if key.0.is_operation() {
                 device_time[at].get_or_insert_default().add(&scaled);
+            }
+        }
+        if per_step {
+            // A step's row is for one step of its kind, however rare that is.
+            let kinds =
+                run.steps.durations.iter().map(|(name, kind)| ((Kind::Step, name.clone()), kind, kind.count));
+            for (key, profile, steps) in kinds.chain([(whole(Kind::Idle), &run.steps.idle, units[at])]) {
+                table.entry(key).or_insert_with(|| vec![None; runs.len()])[at] =
+                    Some(profile.scaled(1.0 / steps as f64));
             }
         }
     }

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use kernscope_analysis::Options;
+use regex::Regex;
 
 use crate::report::page::Page;
 use crate::{console, selection};
@@ -35,6 +36,9 @@ pub struct Args {
     /// Exit with 1 if something is slower by more than this, such as 5%, and by more than noise
     #[arg(long, value_name = "PERCENT", value_parser = percentage)]
     fail_above: Option<f64>,
+    /// Take the ranges or marks whose message matches as the steps
+    #[arg(long, value_name = "REGEX")]
+    step: Option<Regex>,
     /// Print every row as JSON, with full names and times in nanoseconds
     #[arg(long, conflicts_with = "markdown")]
     json: bool,
@@ -57,7 +61,7 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let options = Options { selection: args.selection.into(), ..Options::default() };
+    let options = Options { selection: args.selection.into(), step: args.step, ..Options::default() };
     let runs =
         |input: Option<PathBuf>, listed| input.map_or(Ok(listed), |input| kernscope_engine::runs_in(&input));
     let (base, new) = (runs(args.base, args.base_runs)?, runs(args.new, args.new_runs)?);

@@ -41,7 +41,7 @@ pub fn name(row: &Row, width: usize) -> String {
         format!("{before}{}{after}", clip(&row.name, room))
     };
     match row.kind {
-        Kind::Step if row.name.is_empty() => "step".into(),
+        Kind::Step if row.name.starts_with("step") => within("", ""),
         Kind::Step => within("step: ", ""),
         Kind::DeviceTime => "device time".into(),
         Kind::Idle => "idle time".into(),

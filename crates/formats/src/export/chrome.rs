@@ -31,11 +31,10 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<Written> {
     // Readers take `ts` for a 64-bit float, which holds nanoseconds only near zero.
     let origin = first_start(trace).unwrap_or(0);
     write!(out, r#"{{"displayTimeUnit":"ns","baseTimeNanoseconds":{origin},"#)?;
-    if let [only] = &trace.processes[..]
-        && let Process { rank: Some(rank), world_size, .. } = only.process()
-    {
-        let size = world_size.map(|size| format!(r#","world_size":{size}"#)).unwrap_or_default();
-        write!(out, r#""distributedInfo":{{"rank":{rank}{size}}},"#)?;
+    match &trace.processes[..] {
+        [only] => describe(only.process(), out)?,
+        // PyTorch's header has room for one process. Our own reader warns of this key.
+        all => write!(out, r#""mergedProcesses":{},"#, all.len())?,
     }
     write!(out, r#""traceEvents":["#)?;
 
@@ -49,6 +48,14 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<Written> {
     }
     file.out.write_all(b"\n]}\n")?;
     Ok(written)
+}
+
+fn describe(process: &Process, out: &mut dyn Write) -> io::Result<()> {
+    let devices: Vec<_> = process.devices.iter().map(|(id, name)| json!({"id": id, "name": name})).collect();
+    write!(out, r#""host_name":{},"deviceProperties":{},"#, json!(process.host), json!(devices))?;
+    let Some(rank) = process.rank else { return Ok(()) };
+    let size = process.world_size.map(|size| format!(r#","world_size":{size}"#)).unwrap_or_default();
+    write!(out, r#""distributedInfo":{{"rank":{rank}{size}}},"#)
 }
 
 struct File<'a> {
