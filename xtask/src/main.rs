@@ -4,6 +4,7 @@ mod bench;
 mod debian;
 mod demo;
 mod dist;
+mod hip;
 mod process;
 mod python;
 mod test;

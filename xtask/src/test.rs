@@ -7,19 +7,22 @@ use anyhow::Result;
 use crate::process::Run;
 use crate::python::Environment;
 use crate::workspace::Workspace;
-use crate::{debian, dist};
+use crate::{debian, dist, hip};
 
 const PACKAGES: &[&str] =
     &["build-essential", "clblast-tests", "clinfo", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
-
-/// To compile the HIP side of the dump headers. They share their LLVM with PoCL.
-const HIP_PACKAGES: &[&str] = &["hipcc", "libamdhip64-dev", "rocm-device-libs"];
 
 /// Other people's files that the tests read: `tests/vendor/NAME.txt` is unpacked in `target/vendor/NAME`.
 const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto"];
 
 pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
-    debian::install("for the tests", &[PACKAGES, HIP_PACKAGES].concat())?;
+    debian::install("for the tests", PACKAGES)?;
+    match hip::install(workspace, "for the tests of HIP") {
+        Err(error) if std::env::var_os("CI").is_none() => {
+            eprintln!("xtask: the tests that need HIP will be skipped: {error:#}");
+        }
+        result => result?,
+    }
     if Command::new("node").arg("--version").probe() != Some(0) {
         debian::install("to run Perfetto's trace processor", &["nodejs"])?;
     }
