@@ -23,6 +23,8 @@ const DETACHED: u64 = 0;
 const ATTACHING: u64 = 1;
 const INERT: u64 = 2;
 const ATTACHED: u64 = 3;
+/// There is no recorder, but back ends run for in-process clients.
+const ALONE: u64 = 4;
 
 #[repr(C)]
 struct Page {
@@ -31,6 +33,16 @@ struct Page {
 }
 
 static PAGE: AtomicPtr<Page> = AtomicPtr::new(null_mut());
+static CLIENTS_EXPECTED: AtomicBool = AtomicBool::new(false);
+
+/// A client of AMD's interfaces is in the process: from now on back ends run even with no recorder.
+pub fn expect_clients() {
+    CLIENTS_EXPECTED.store(true, Release);
+}
+
+pub fn clients_expected() -> bool {
+    CLIENTS_EXPECTED.load(Acquire)
+}
 
 impl Process {
     /// This process's collector, if it has a recorder. The first call attaches.
@@ -42,10 +54,28 @@ impl Process {
     /// As [`Self::get`], but never attaches.
     #[inline(always)]
     pub fn attached() -> Option<&'static Self> {
-        // SAFETY: the page is never unmapped, and `process` is written once, before `ATTACHED` is stored.
+        Self::in_phase(|phase| phase == ATTACHED)
+    }
+
+    /// The collector for a back end: that of [`Self::get`], or else, after [`expect_clients`], one
+    /// that is never recording. That one has a helper thread and flushes, but no ring.
+    #[inline(always)]
+    pub fn serving() -> Option<&'static Self> {
+        Self::existing().or_else(attach_or_stand_alone)
+    }
+
+    /// As [`Self::serving`], but never makes one.
+    #[inline(always)]
+    pub fn existing() -> Option<&'static Self> {
+        Self::in_phase(|phase| phase >= ATTACHED)
+    }
+
+    #[inline(always)]
+    fn in_phase(is_ready: impl FnOnce(u64) -> bool) -> Option<&'static Self> {
+        // SAFETY: the page is never unmapped, and `process` is written once, before `ATTACHED` or `ALONE` is stored.
         unsafe {
             let page = PAGE.load(Acquire).as_ref()?;
-            (page.phase.load(Acquire) == ATTACHED).then(|| (*page.process.get()).assume_init_ref())
+            is_ready(page.phase.load(Acquire)).then(|| (*page.process.get()).assume_init_ref())
         }
     }
 }
@@ -53,7 +83,7 @@ impl Process {
 #[cold]
 fn attach() -> Option<&'static Process> {
     let page = page()?;
-    if page.phase.load(Acquire) == INERT {
+    if matches!(page.phase.load(Acquire), INERT | ALONE) {
         return None;
     }
     if page.phase.compare_exchange(DETACHED, ATTACHING, AcqRel, Acquire).is_ok() {
@@ -68,13 +98,36 @@ fn attach() -> Option<&'static Process> {
             None => page.phase.store(INERT, Release),
         });
     }
-    for _ in 0..2000 {
-        if page.phase.load(Acquire) != ATTACHING {
-            break;
-        }
-        sleep_microseconds(500);
-    }
+    page.await_other_thread();
     Process::attached()
+}
+
+#[cold]
+fn attach_or_stand_alone() -> Option<&'static Process> {
+    if attach().is_none() && clients_expected() {
+        let page = page()?;
+        helper::with_signals_blocked(|| {
+            if page.phase.compare_exchange(INERT, ATTACHING, AcqRel, Acquire).is_ok() {
+                // SAFETY: winning the exchange makes this thread the only writer, and none reads yet.
+                unsafe { (*page.process.get()).write(Process::new(None, TickSource::System, false)) };
+                page.phase.store(ALONE, Release);
+                guard::silence_panics();
+            }
+        });
+        page.await_other_thread();
+    }
+    Process::existing()
+}
+
+impl Page {
+    fn await_other_thread(&self) {
+        for _ in 0..2000 {
+            if self.phase.load(Acquire) != ATTACHING {
+                break;
+            }
+            sleep_microseconds(500);
+        }
+    }
 }
 
 /// What a forked child inherits, and so need not repeat.
@@ -128,5 +181,5 @@ fn connect() -> Option<Process> {
     }
     ring.control().introduce(first_tick, !paused, linkage::rank(), &command);
     handover::send(&socket, Message::Ring(memory.as_fd())).ok()?;
-    Some(Process::new(ring, ticks, !paused))
+    Some(Process::new(Some(ring), ticks, !paused))
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::compiler_fence;
 
 use kernscope_model::Counter;
-use kernscope_ring::Writer;
 use kernscope_ring::clock::nanoseconds;
 use kernscope_ring::record::{MOST_TEXT_BYTES, NameKey, Record};
+use kernscope_ring::{Ring, Writer};
 use rustix::time::ClockId;
 
 use crate::process::sleep_microseconds;
@@ -60,6 +60,7 @@ thread_local! {
 
 pub struct Emitter<'a> {
     process: &'static Process,
+    ring: &'static Ring,
     thread: &'a mut ThreadState,
 }
 
@@ -67,6 +68,7 @@ pub struct Emitter<'a> {
 #[inline(always)]
 pub fn with_emitter<R>(work: impl FnOnce(&mut Emitter) -> R) -> Option<R> {
     let process = Process::get()?;
+    let ring = process.ring.as_ref()?;
     // SAFETY: the slot has no destructor, so it lasts as long as this thread.
     let slot = unsafe { &*SLOT.with(std::ptr::from_ref) };
     if slot.busy.replace(true) {
@@ -80,7 +82,7 @@ pub fn with_emitter<R>(work: impl FnOnce(&mut Emitter) -> R) -> Option<R> {
         if thread.epoch != process.epoch {
             restart(thread, process);
         }
-        work(&mut Emitter { process, thread })
+        work(&mut Emitter { process, ring, thread })
     });
     compiler_fence(SeqCst);
     slot.busy.set(false);
@@ -143,7 +145,7 @@ impl Emitter<'_> {
 
     #[inline(always)]
     fn write(&mut self, tick: u64, record: Record) -> bool {
-        self.thread.writer.write(&self.process.ring.chunks(), tick, record.encode(&mut [0; 3]))
+        self.thread.writer.write(&self.ring.chunks(), tick, record.encode(&mut [0; 3]))
     }
 
     /// A thread's first record, or one that met a full ring.
@@ -151,9 +153,9 @@ impl Emitter<'_> {
     #[inline(never)]
     fn emit_slowly(&mut self, tick: u64, record: &Record) -> bool {
         let process = self.process;
-        let chunks = process.ring.chunks();
+        let chunks = self.ring.chunks();
         let (mut deadline, mut pause_us) = (None, 100);
-        while !process.ring.control().is_closed() && process.stalled_at.load(Relaxed) != chunks.progress() {
+        while !process.control().is_closed() && process.stalled_at.load(Relaxed) != chunks.progress() {
             if self.catch_up(tick) && self.write(tick, *record) {
                 return true;
             }

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr::{self, null_mut};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU32};
 
 use kernscope_ring::clock::nanoseconds;
 use kernscope_ring::{Farewell, linkage};
@@ -26,6 +26,7 @@ pub(crate) struct Helper {
     begun: AtomicBool,
     running: AtomicBool,
     exiting: AtomicBool,
+    thread: AtomicI32,
     flushes_asked: AtomicU32,
     flushes_done: AtomicU32,
 }
@@ -37,7 +38,7 @@ impl Process {
         if self.helper.running.swap(true, AcqRel) {
             return;
         }
-        self.ring.control().promise_answers();
+        self.control().promise_answers();
         self.obey();
         self.helper.begun.store(true, Release);
         let mut thread = MaybeUninit::uninit();
@@ -58,11 +59,14 @@ impl Process {
 
     /// Has the back ends send all finished work, and waits for that a bounded time.
     pub fn flush(&self) {
-        self.helper.flush(ABRUPT_EXIT_WAIT_NS);
+        // A client's code may run on the helper thread, which cannot wait for itself.
+        if rustix::thread::gettid().as_raw_pid() != self.helper.thread.load(Acquire) {
+            self.helper.flush(ABRUPT_EXIT_WAIT_NS);
+        }
     }
 
     fn obey(&self) {
-        let control = self.ring.control();
+        let control = self.control();
         let request = control.request();
         if control.is_closed() {
             self.switch(false);
@@ -111,6 +115,7 @@ extern "C" fn run(process: *mut c_void) -> *mut c_void {
     // SAFETY: `start_helper` passes a `&'static Process`.
     let process = unsafe { &*process.cast::<Process>() };
     let _ = rustix::thread::set_name(c"kernscope");
+    process.helper.thread.store(rustix::thread::gettid().as_raw_pid(), Release);
     guard(|| process.serve());
     process.helper.running.store(false, Release);
     process.helper.acknowledge(process.helper.flushes_asked.load(Acquire));
@@ -161,7 +166,7 @@ pub extern "C" fn farewell(farewell: Farewell) {
     if farewell != Farewell::None {
         process.flush();
     }
-    process.ring.control().set_farewell(farewell);
+    process.control().set_farewell(farewell);
 }
 
 pub(crate) fn flush_at_exit() {
@@ -169,11 +174,11 @@ pub(crate) fn flush_at_exit() {
         fn at_quick_exit(handler: extern "C" fn()) -> std::ffi::c_int;
     }
     extern "C" fn at_exit() {
-        if let Some(process) = Process::attached() {
+        if let Some(process) = Process::existing() {
             if !process.helper.exiting.swap(true, AcqRel) {
                 process.helper.flush(EXIT_WAIT_NS);
             }
-            process.ring.control().set_farewell(Farewell::Exit);
+            process.control().set_farewell(Farewell::Exit);
         }
     }
     // SAFETY: the library is never unloaded. The symbol, where preloaded, has the type that `linkage` gives.

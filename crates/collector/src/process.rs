@@ -1,5 +1,6 @@
 //! The state that a process's threads share.
 
+use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -7,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use kernscope_model::Counter;
 use kernscope_ring::clock::TickSource;
 use kernscope_ring::record::Record;
-use kernscope_ring::{Ring, linkage};
+use kernscope_ring::{Control, Ring, linkage};
 use rustix::thread::Timespec;
 
 use crate::helper::Helper;
@@ -18,7 +19,8 @@ const MOST_BACKENDS: usize = 4;
 
 pub struct Process {
     pub(crate) epoch: u64,
-    pub(crate) ring: Ring,
+    /// `None` where back ends run for in-process clients alone.
+    pub(crate) ring: Option<Ring>,
     pub(crate) ticks: TickSource,
     pub(crate) pid: i32,
     /// The reader's progress when a wait for it last timed out.
@@ -30,7 +32,7 @@ pub struct Process {
 }
 
 impl Process {
-    pub(crate) fn new(ring: Ring, ticks: TickSource, recording: bool) -> Self {
+    pub(crate) fn new(ring: Option<Ring>, ticks: TickSource, recording: bool) -> Self {
         static EPOCHS: AtomicU64 = AtomicU64::new(0);
         Self {
             epoch: EPOCHS.fetch_add(1, Relaxed) + 1,
@@ -43,6 +45,13 @@ impl Process {
             recording: AtomicBool::new(recording),
             backends: Default::default(),
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn control(&self) -> &Control {
+        // SAFETY: it has integer atomics alone. Zeros ask for no recording.
+        static UNREAD: Control = unsafe { std::mem::zeroed() };
+        self.ring.as_ref().map_or(&UNREAD, Ring::control)
     }
 
     /// Differs from that of every ancestor, so that state left by one can be told apart.
@@ -58,7 +67,7 @@ impl Process {
         if self.helper.has_begun() {
             self.recording.load(Acquire)
         } else {
-            self.ring.control().request().recording()
+            self.control().request().recording()
         }
     }
 
@@ -83,15 +92,20 @@ impl Process {
 
     /// A runtime has loaded its back end. That helps to explain a capture with no device work.
     pub fn runtime_started(&self, runtime: u16) {
-        self.ring.control().add_runtime(runtime);
+        self.control().add_runtime(runtime);
     }
 
     pub fn count(&self, counter: Counter, amount: u64) {
-        self.ring.control().count(counter, amount);
+        self.control().count(counter, amount);
     }
 
     /// Tells the user something. `incomplete` if the trace misses work because of it.
+    ///
+    /// With no recorder there is no report to carry it, so what is `incomplete` goes to standard error.
     pub fn note(&self, incomplete: bool, text: &str) {
+        if self.ring.is_none() && incomplete {
+            let _ = std::io::stderr().write_all(format!("kernscope: {text}\n").as_bytes());
+        }
         emit(Record::Note { incomplete, text: text.as_bytes() });
     }
 
@@ -110,7 +124,7 @@ impl Process {
 
     /// Switches recording. A window holds every call that saw it on, and the back ends are ready before any does.
     pub fn switch(&self, recording: bool) {
-        let recording = recording && !self.ring.control().is_closed();
+        let recording = recording && self.ring.is_some() && !self.control().is_closed();
         if recording == self.recording.load(Acquire) {
             return;
         }
