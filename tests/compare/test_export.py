@@ -51,8 +51,11 @@ def read_perfetto(path):
 
 def read_chrome(path):
     origin = json.loads(Path(path).read_bytes())["baseTimeNanoseconds"]
-    # Perfetto's reader of JSON leaves this kind of escape undecoded.
-    return [(name.replace(r"\u001b", "\x1b"), origin + start, ns) for name, start, ns in read_perfetto(path)]
+    # Perfetto's reader of JSON leaves the escapes of control characters undecoded.
+    return [
+        (name.replace(r"\u001b", "\x1b").replace(r"\n", "\n"), origin + start, duration)
+        for name, start, duration in read_perfetto(path)
+    ]
 
 
 def csv_rows(path):
@@ -135,7 +138,8 @@ def test_a_recording_keeps_its_report_as_parquet_and_its_arrows_as_chrome(record
     export("parquet", recording.path, to="copy")
     assert vars(Report("copy")) == vars(recording.whole_report())
     export("chrome", recording.path)
-    arrows = """SELECT cause.name AS cause, work.name, count(*) FROM flow JOIN slice cause ON cause.id = slice_out
+    arrows = """SELECT cause.name AS cause, work.name, count(*) FROM flow
+                JOIN slice cause ON cause.id = slice_out
                 JOIN slice work ON work.id = slice_in GROUP BY 1, 2 ORDER BY 1"""
     assert ask_perfetto("out", arrows) == [
         [("clEnqueueNDRangeKernel", "alpha", 40), ("clEnqueueWriteBuffer", "HtoD", 1)]
@@ -193,6 +197,7 @@ def test_a_copy_admits_the_damage_of_its_source(record):
     assert Report("out").lost_records > 0
     assert vars(Report("out")) == vars(recording.report())
     export("sqlite", recording.path, to="db")
+    assert query("SELECT * FROM warnings", recording.path) == query("SELECT * FROM warnings", "db")
     assert query("SELECT text FROM warnings", "db") == [(text,) for text in recording.report().warnings]
 
 

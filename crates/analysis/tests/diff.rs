@@ -169,3 +169,14 @@ fn a_single_launch_cannot_show_its_noise() {
     let diff = Diff::of(&[{ EXACT }.run(1, UNCHANGED)], &[{ EXACT }.run(1, SLOW_BLUR)], Some(5.0));
     assert_eq!((kernel(&diff, "blur").verdict, diff.conclusive), (Verdict::Unclear, false));
 }
+
+#[test]
+fn a_huge_change_needs_only_a_few_launches() {
+    for steps in 1..=3 {
+        let mut machine = QUIET;
+        let base = machine.run(steps, UNCHANGED);
+        let new =
+            machine.run(steps, &|name, step| if name == "blur" { 1000.0 * (1 + step) as f64 } else { 1.0 });
+        assert!(kernel(&Diff::of(&[base], &[new], Some(5.0)), "blur").failed, "{steps} steps");
+    }
+}

@@ -61,16 +61,24 @@ fn with<O, T>(output: O, trace: Trace, write: impl FnOnce(O, &Trace) -> T) -> (T
 /// `--force` is for an earlier export. Nobody means it to replace what is being read.
 fn check_apart(inputs: &[PathBuf], path: &Path, if_exists: IfExists) -> Result<()> {
     let (IfExists::Replace, Ok(output)) = (if_exists, path.canonicalize()) else { return Ok(()) };
-    for input in inputs.iter().filter_map(|input| input.canonicalize().ok()) {
-        let is_read =
-            || output.ancestors().skip(1).take(2).any(is_capture) || crate::open(&[path.into()]).is_ok();
-        ensure!(
-            !input.starts_with(&output) && !(output.starts_with(&input) && is_read()),
-            "{} is among the inputs, so not even --force replaces it; give another name",
-            path.display()
-        );
-    }
+    let overlaps =
+        |input: PathBuf| input.starts_with(&output) || (output.starts_with(&input) && is_read(&output));
+    ensure!(
+        !inputs.iter().filter_map(|input| input.canonicalize().ok()).any(overlaps),
+        "{} is among the inputs, so not even --force replaces it; give another name",
+        path.display()
+    );
     Ok(())
+}
+
+/// Whether reading a folder above `path` would read it.
+fn is_read(path: &Path) -> bool {
+    let is_stored =
+        |ending: &std::ffi::OsStr| ["parquet", "json", "bin"].iter().any(|stored| ending == *stored);
+    match path.parent().is_some_and(is_capture) {
+        true => path.is_dir() || path.extension().is_some_and(is_stored),
+        false => crate::open(&[path.into()]).is_ok(),
+    }
 }
 
 fn write_database(output: Output, trace: &Trace) -> Result<Written> {

@@ -147,12 +147,15 @@ impl Machine {
         let (base_ns, new_ns) = (median(raw.base).exp(), median(raw.new).exp());
         let mut finding = Finding { basis, base_ns, new_ns, own: raw.shift(), margin: raw.margin(chance) };
 
+        let lone = (LONE_FACTOR + LONE_DELAY_NS / (base_ns.min(new_ns) * unit)).ln();
         let margin_within = |scatter: f64| match (sides.distinct_stretches(), levels.len()) {
-            (0 | 1, 2) => (LONE_FACTOR + LONE_DELAY_NS / (base_ns.min(new_ns) * unit)).ln(),
+            (0 | 1, 2) => lone,
             (0 | 1, _) => self.drift(MOST_HOST_DRIFT),
             (stretches, _) => {
-                critical_value(stretches - 1, chance) * scatter
-                    / (stretches.min(INDEPENDENT_STRETCHES) as f64).sqrt()
+                let error = scatter / (stretches.min(INDEPENDENT_STRETCHES) as f64).sqrt();
+                let margin = critical_value(stretches - 1, chance) * error;
+                // Two or three durations make t enormous, but cannot tell less than one.
+                if stretches < INDEPENDENT_STRETCHES { margin.min(lone) } else { margin }
             }
         };
         let changes = sides.changes(basis);

@@ -16,7 +16,7 @@ pub type Figure = (&'static str, fn(&&Row) -> String);
 pub const FIGURES: [Figure; 7] = [
     ("change", |row| change(row)),
     ("verdict", |row| verdict(row).into()),
-    ("noise", |row| row.noise_percent.map_or(UNKNOWN.into(), |noise| percent(noise))),
+    ("noise", |row| row.noise_percent.map_or(UNKNOWN.into(), percent)),
     ("effect", |row| format!("{}{}", sign(row.effect_ns as f64), duration(row.effect_ns.unsigned_abs()))),
     ("base", |row| row.base_ns.map_or(UNKNOWN.into(), duration)),
     ("new", |row| row.new_ns.map_or(UNKNOWN.into(), duration)),

@@ -65,7 +65,12 @@ impl Database {
             AuthAction::Read { table_name, .. } => {
                 let name = table_name.to_ascii_lowercase();
                 let table = Table::from_name(name.strip_prefix(schema::STORED).unwrap_or(&name));
-                tables_read.lock().unwrap_or_else(PoisonError::into_inner).extend(table);
+                let mut tables_read = tables_read.lock().unwrap_or_else(PoisonError::into_inner);
+                tables_read.extend(table);
+                // Damage is found only in the tables that are scanned.
+                if name == "warnings" {
+                    tables_read.extend(Table::ALL);
+                }
                 Authorization::Allow
             }
             AuthAction::Select | AuthAction::Function { .. } | AuthAction::Recursive => Authorization::Allow,
