@@ -159,12 +159,16 @@ impl<'a> Explainer<'a> {
             _ => {}
         }
 
-        if !self.steps.are_in_use() {
+        if self.steps.are_in_use() {
+            let step = match launch {
+                Some(launch) => launch.step,
+                // Where other launches are recorded, this one came before the trace began.
+                None if host.has_launched() && placement.ranges.is_none() => None,
+                None => self.steps.step_at(time.start, placement.thread),
+            };
+            step.into_iter().for_each(|step| self.steps.add_work(step, &work));
+        } else {
             device.steps.add(&work);
-        } else if let Some(step) =
-            launch.map_or_else(|| self.steps.step_at(time.start, placement.thread), |it| it.step)
-        {
-            self.steps.add_work(step, &work);
         }
         device.last_correlation = placement.correlation;
         device.frontier = device.frontier.max(Some((time.end, placement.stream)));

@@ -15,6 +15,7 @@ mod labels;
 mod options;
 mod progress;
 mod ranges;
+mod read_ahead;
 mod report;
 mod selection;
 mod shapes;

@@ -104,8 +104,9 @@ impl Report {
         let all = trace.processes.iter().map(Box::as_ref);
         let selected: Vec<_> = all.filter(|trace| options.selection.includes(trace.process())).collect();
         let processes = || selected.iter().map(|trace| trace.process());
+        let cores = thread::available_parallelism().map_or(1, usize::from).min(MAX_PARALLEL_SCANS);
         let (totals, details) =
-            summarise_in_parallel(&selected, Job { options, bounds, processes: selected.len() });
+            summarise_in_parallel(&selected, Job { options, bounds, processes: selected.len(), cores });
         let start_ns = details.iter().filter_map(|process| process.start_ns).min();
         let (mut devices, mut unfinished, mut open_calls, mut damage) = (vec![], vec![], vec![], vec![]);
         let mut steps = StepGroups::default();
@@ -177,9 +178,8 @@ fn summarise_in_parallel(processes: &[&dyn ProcessTrace], job: Job) -> (Totals, 
             results.1.insert(index, details);
         }
     };
-    let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
-        for _ in 1..cores.min(MAX_PARALLEL_SCANS).min(processes.len()) {
+        for _ in 1..job.cores.min(processes.len()) {
             // Where no thread can be had, this one does all the work.
             let _ = thread::Builder::new().spawn_scoped(scope, work);
         }

@@ -11,6 +11,7 @@ use crate::device_time::DeviceTime;
 use crate::explainer::{Causes, Explained, Explainer};
 use crate::options::Roles;
 use crate::ranges::RangePaths;
+use crate::read_ahead;
 use crate::selection::{Bounds, Sieve, Verdict};
 use crate::steps::StepGroups;
 use crate::tally::{Merge, Tally};
@@ -62,11 +63,15 @@ pub(crate) struct Job<'a> {
     pub options: &'a Options,
     pub bounds: Bounds,
     pub processes: usize,
+    pub cores: usize,
 }
 
 pub(crate) fn summarise(trace: &dyn ProcessTrace, job: Job) -> (Totals, Details) {
     let mut pass = Pass::new(trace.process(), job);
-    let damage = trace.scan(job.options.tables, &mut |event, names| pass.add(event, names));
+    let damage = match job.processes < job.cores {
+        true => read_ahead::scan(trace, job.options.tables, |event, names| pass.add(event, names)),
+        false => trace.scan(job.options.tables, &mut |event, names| pass.add(event, names)),
+    };
     pass.finish(damage)
 }
 

@@ -1,3 +1,5 @@
+#![recursion_limit = "256"]
+
 #[path = "../../../tests/support/memory_trace.rs"]
 mod memory_trace;
 
@@ -32,6 +34,13 @@ fn the_json_of_a_small_run() {
     run.copy(CopyKind::Migrate, None, 80, 81);
     let expected = json!({
         "schema": 1, "complete": true, "lost_records": 0, "warnings": [], "adjustments": [],
+        "findings": [], "start_ns": 0, "selection": null,
+        "idle": {
+            "total_ns": 15, "host_ns": 0, "stream_wait_ns": 0, "launch_ns": 15, "unknown_ns": 0,
+            "late_launches": 0, "host_activities": [], "waits": [],
+        },
+        "steps": [], "steps_left_out": 0, "warm_up": null, "collectives": null,
+        "operators": [], "source_lines": [],
         "processes": [{
             "host": "node1", "pid": 7, "rank": null, "command": "python train.py",
             "ending": {"how": "exited", "status": 0}, "windows": null, "counters": {},
@@ -40,10 +49,28 @@ fn the_json_of_a_small_run() {
             "host": "node1", "pid": 7, "rank": null, "device": 0, "name": "Test GPU",
             "kernels": 3, "memory_ops": 2, "kernel_sum_ns": 65,
             "span_ns": 80, "busy_ns": 65, "compute_ns": 40, "comm_ns": 25, "overlap_ns": 10,
+            "exposed_comm_ns": 15, "exposed_memory_ns": 10, "idle_ns": 15,
+            "idle": {"host_ns": 0, "stream_wait_ns": 0, "launch_ns": 15, "unknown_ns": 0},
         }],
         "kernels": [
-            {"name": "gemm", "count": 2, "sum_ns": 40, "min_ns": 10, "max_ns": 30},
-            {"name": "ncclDevKernel_AllReduce", "count": 1, "sum_ns": 25, "min_ns": 25, "max_ns": 25},
+            {
+                "name": "gemm", "count": 2, "sum_ns": 40, "min_ns": 10, "max_ns": 30,
+                "p50_ns": 10, "p99_ns": 30, "stddev_ns": 14,
+            },
+            {
+                "name": "ncclDevKernel_AllReduce", "count": 1, "sum_ns": 25, "min_ns": 25, "max_ns": 25,
+                "p50_ns": 25, "p99_ns": 25, "stddev_ns": null,
+            },
+        ],
+        "kernel_shapes": [
+            {
+                "name": "gemm", "count": 2, "sum_ns": 40,
+                "operator": null, "inputs": null, "grid": [1, 1, 1], "block": null,
+            },
+            {
+                "name": "ncclDevKernel_AllReduce", "count": 1, "sum_ns": 25,
+                "operator": null, "inputs": null, "grid": [1, 1, 1], "block": null,
+            },
         ],
         "copies": [
             {"name": "HtoD", "count": 1, "sum_ns": 15, "bytes": 4096},
@@ -53,7 +80,10 @@ fn the_json_of_a_small_run() {
             {"name": "cuLaunchKernel", "count": 1, "sum_ns": 5, "errors": 1},
             {"name": "cudaLaunchKernel", "count": 1, "sum_ns": 3, "errors": 0},
         ],
-        "ranges": [{"name": "step", "count": 1, "sum_ns": 100, "device_ns": 30}],
+        "ranges": [{
+            "name": "step", "count": 1, "sum_ns": 100, "device_ns": 30,
+            "p50_ns": 100, "p99_ns": 100, "stddev_ns": null,
+        }],
         "marks": [{"name": "checkpoint", "count": 1}],
         "allocations": {"count": 0, "bytes": null, "frees": 0},
         "unfinished": [], "open_calls": [],
@@ -70,8 +100,11 @@ fn processes_merge_by_name_and_keep_their_order() {
         run.kernel("gemm", 0, 1 + i64::from(rank));
         run
     }));
-    let kernels = serde_json::to_value(&report.kernels).unwrap();
-    assert_eq!(kernels, json!([{"name": "gemm", "count": 50, "sum_ns": 1275, "min_ns": 1, "max_ns": 50}]));
+    let expected = json!([{
+        "name": "gemm", "count": 50, "sum_ns": 1275, "min_ns": 1, "max_ns": 50,
+        "p50_ns": 25, "p99_ns": 50, "stddev_ns": 15,
+    }]);
+    assert_eq!(serde_json::to_value(&report.kernels).unwrap(), expected);
     assert!(report.devices.iter().map(|device| device.busy_ns).eq(1..=50));
 }
 
@@ -106,12 +139,9 @@ fn work_is_charged_once_to_each_range_around_its_launch_or_capture() {
     let replayed = &mut run.kernel("k", 0, 10).placement;
     (replayed.ranges, replayed.captured_ranges) = (launched, captured);
     run.copy(CopyKind::Set, None, 10, 13).placement.ranges = launched;
-    let expected = json!([
-        {"name": "step", "count": 1, "sum_ns": 50, "device_ns": 13},
-        {"name": "layer", "count": 0, "sum_ns": 0, "device_ns": 13},
-        {"name": "attention", "count": 0, "sum_ns": 0, "device_ns": 10},
-    ]);
-    assert_eq!(json_of([run])["ranges"], expected);
+    let ranges = report([run]).ranges;
+    let rows: Vec<_> = ranges.iter().map(|it| (&*it.name, it.totals.count, it.totals.device_ns)).collect();
+    assert_eq!(rows, [("step", 1, 13), ("layer", 0, 13), ("attention", 0, 10)]);
 }
 
 #[test]

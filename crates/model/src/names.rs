@@ -29,6 +29,12 @@ impl Names {
         self.ids.insert(text, id);
         id
     }
+
+    /// The ids given so far are those below this.
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.texts.len() as u32
+    }
 }
 
 impl std::ops::Index<NameId> for Names {

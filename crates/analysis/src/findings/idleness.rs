@@ -93,7 +93,8 @@ fn launch_cost(report: &Report) -> Option<Finding> {
 fn stream_wait(report: &Report) -> Option<Finding> {
     let cost = Cost::of_devices(report.idle.parts.stream_wait_ns, report).if_it_matters()?;
     let text = format!("Launched work waits for another stream, with the device idle, for {}.", cost.words());
-    let advice = "Keep dependent work on one stream, and check which events the streams wait for.";
+    let advice =
+        "Keep dependent work on one stream. A long wait is for work on another device, or not in the trace.";
     Some(cost.finding(FindingKind::StreamWait, None, text, advice))
 }
 

@@ -1,7 +1,7 @@
 //! The finding about steps that take far longer than their kind.
 
 use super::{Cost, Finding, FindingKind};
-use crate::statistics::{median, total};
+use crate::statistics::total;
 use crate::units::{count, duration, percent};
 use crate::{Report, Step, StepKind};
 
@@ -11,17 +11,21 @@ pub(super) fn finding(report: &Report) -> Option<Finding> {
 
 fn of_kind(kind: &StepKind, report: &Report) -> Option<Finding> {
     let is_steady = |step: &&Step| report.warm_up.is_some_and(|warm_up| step.start_ns >= warm_up.end_ns);
-    let is_slow = |step: &&Step| step.duration_ns / 2 >= kind.p50_ns;
+    // While the host is ahead of the device, a slow step on the host delays nothing.
+    let usual_device_ns = kind.busy_p50_ns.saturating_add(kind.idle_p50_ns);
+    let delay_ns =
+        |step: &Step| (step.duration_ns - kind.p50_ns).min(device_ns(step).saturating_sub(usual_device_ns));
+    let is_slow = |step: &&Step| delay_ns(step) >= kind.p50_ns.max(usual_device_ns);
     let slow: Vec<_> = kind.outliers.iter().filter(is_steady).filter(is_slow).collect();
     let steady = report.steps.iter().flat_map(|kind| &kind.instances).filter(is_steady);
     let cost = Cost {
-        ns: total(slow.iter().map(|step| step.duration_ns - kind.p50_ns)),
-        of_ns: total(steady.map(|step| step.duration_ns)),
+        ns: total(slow.iter().map(|step| delay_ns(step))),
+        of_ns: total(steady.map(|step| step.duration_ns.max(device_ns(step)))),
         among: kind.processes,
     };
     let (cost, worst) = (cost.if_it_matters()?, slow.first()?);
-    let extra_busy_ns = worst.busy_ns.saturating_sub(median(kind.instances.iter().map(|step| step.busy_ns))?);
-    let why = match extra_busy_ns > (worst.duration_ns - kind.p50_ns) / 2 {
+    let extra_busy_ns = worst.busy_ns.saturating_sub(kind.busy_p50_ns);
+    let why = match extra_busy_ns > delay_ns(worst) / 2 {
         true => format!(", with {} more device work", duration(extra_busy_ns)),
         false => ", with little more device work".to_owned(),
     };
@@ -41,4 +45,8 @@ fn of_kind(kind: &StepKind, report: &Report) -> Option<Finding> {
         after_warm_up: true,
         ..cost.finding(FindingKind::SlowSteps, Some(&kind.name), text, &advice)
     })
+}
+
+fn device_ns(step: &Step) -> u64 {
+    step.busy_ns.saturating_add(step.idle_ns)
 }

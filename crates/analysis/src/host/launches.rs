@@ -78,6 +78,10 @@ impl Launches {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.in_order.is_empty()
+    }
+
     fn search(&self, correlation: u64) -> Result<usize, usize> {
         self.in_order.binary_search_by_key(&correlation, |launch| launch.correlation)
     }

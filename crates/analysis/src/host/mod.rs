@@ -178,6 +178,10 @@ impl<'a> Host<'a> {
         self.launches.find(correlation?).copied()
     }
 
+    pub fn has_launched(&self) -> bool {
+        !self.launches.is_empty()
+    }
+
     /// Only its copy shows that a call was a blocking one.
     pub fn add_blocking_copy(&mut self, launch: &Launch, drained_at: i64) -> Wait {
         let wait = Wait { time: launch.time, site: launch.site, drained_at: Some(drained_at) };

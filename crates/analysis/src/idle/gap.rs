@@ -8,6 +8,10 @@ use crate::tally::Merge;
 
 /// A GPU starts queued work within a few microseconds, and a CPU device's worker wakes within tens.
 const MAX_LAUNCH_COST_NS: u64 = 50_000;
+/// With no launch to go by, only a gap that no host could have caused is put down to launching.
+const MAX_BLIND_LAUNCH_COST_NS: u64 = 5_000;
+/// A longer wait is put down to another stream only if a call says that it waited for one.
+const MAX_HANDOVER_NS: u64 = 1_000_000;
 
 /// They add up to the idle time, exactly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -40,8 +44,11 @@ impl IdleParts {
         let mut parts = Self { host_ns: queued_at.abs_diff(gap.start), ..Self::default() };
         let queued_ns = gap.end.abs_diff(queued_at);
         let part = match launch {
-            Some(_) if other_stream && parts.host_ns == 0 => &mut parts.stream_wait_ns,
-            _ if queued_ns <= MAX_LAUNCH_COST_NS => &mut parts.launch_ns,
+            None if queued_ns <= MAX_BLIND_LAUNCH_COST_NS => &mut parts.launch_ns,
+            Some(_) if other_stream && parts.host_ns == 0 && queued_ns <= MAX_HANDOVER_NS => {
+                &mut parts.stream_wait_ns
+            }
+            Some(_) if queued_ns <= MAX_LAUNCH_COST_NS => &mut parts.launch_ns,
             Some(launch) if launch.follows_stream_wait => &mut parts.stream_wait_ns,
             _ => &mut parts.unknown_ns,
         };

@@ -69,6 +69,8 @@ pub struct StepKind {
     pub max_ns: u64,
     pub busy_ns: u64,
     pub idle_ns: u64,
+    pub busy_p50_ns: u64,
+    pub idle_p50_ns: u64,
     /// Slowest first. They are in `instances` too.
     pub outliers: Vec<Step>,
     /// By process, in order.
@@ -178,6 +180,8 @@ impl StepKind {
             max_ns: percentile(&durations, 100),
             busy_ns: total(steps.iter().map(|step| step.busy_ns)),
             idle_ns: total(steps.iter().map(|step| step.idle_ns)),
+            busy_p50_ns: median(steps.iter().map(|step| step.busy_ns)).unwrap_or(0),
+            idle_p50_ns: median(steps.iter().map(|step| step.idle_ns)).unwrap_or(0),
             outliers,
             instances: steps,
         }

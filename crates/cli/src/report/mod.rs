@@ -2,6 +2,7 @@
 
 mod causes;
 pub mod page;
+mod progress;
 mod ranks;
 mod section;
 mod steps;
@@ -68,7 +69,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(rule) = args.comm {
         options.communication = rule;
     }
-    let report = kernscope_engine::report(&args.inputs, &options)?;
+    let report =
+        progress::shown_during(&options.progress, || kernscope_engine::report(&args.inputs, &options))?;
     let (top, page) = (args.top.map(usize::from), Page::fitting(io::stdout()));
     let output = match &args.show[..] {
         _ if args.json => serde_json::to_string_pretty(&report)? + "\n",

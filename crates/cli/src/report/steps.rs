@@ -15,8 +15,9 @@ pub fn kinds(report: &Report, limit: usize, page: &mut Page) {
             Column("count", &|kind| count(kind.count)),
             Column("p50", &|kind| duration(kind.p50_ns)),
             Column("p99", &|kind| duration(kind.p99_ns)),
-            Column("busy", &|kind| percent(kind.busy_ns, kind.busy_ns.saturating_add(kind.idle_ns))),
             Column("outliers", &|kind| count(kind.outliers.len() as u64)),
+            Column("p50 busy", &|kind| duration(kind.busy_p50_ns)),
+            Column("p50 idle", &|kind| duration(kind.idle_p50_ns)),
         ],
     }
     .print(&report.steps, limit, page);

@@ -98,7 +98,12 @@ fn heading(report: &Report) -> String {
     let worker = report.processes.iter().rfind(|process| Some(&process.owner) == worker);
     match (worker.or(report.processes.first()), report.processes.len() as u64) {
         (None, _) => "No process was recorded.".into(),
-        (Some(only), 1) => format!("pid {} on {}: {}", only.owner.pid, only.owner.host, only.command),
+        (Some(only), 1) => {
+            let known =
+                |before, text: &str| if text.is_empty() { String::new() } else { format!("{before}{text}") };
+            format!("pid {}{}{}", only.owner.pid, known(" on ", &only.owner.host), known(": ", &only.command))
+        }
+        (Some(one), all) if one.command.is_empty() => counted(all, "process", "processes"),
         (Some(one), all) => format!("{}, among them: {}", counted(all, "process", "processes"), one.command),
     }
 }

@@ -1,0 +1,71 @@
+"""The full report on a capture of 10 million events, beside DuckDB's group-by of the same files."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+
+from harness import KERNSCOPE, ROOT, TARGET, Command, interleave, ratios, run, scratch_capture, show
+
+# Each has a call and a kernel, and every twentieth a range.
+LAUNCHES = 4_880_000
+ROUNDS = 7
+CORES = 2
+
+GROUP_BY = """
+import sys, time, duckdb
+database = duckdb.connect(config={"threads": int(sys.argv[2])})
+began = time.perf_counter()
+for table in ("kernels", "calls", "ranges"):
+    database.execute(f'''
+        SELECT name, count(*), sum(duration_ns), min(duration_ns), max(duration_ns)
+        FROM '{sys.argv[1]}/*/{table}*.parquet' GROUP BY name''').fetchall()
+print(time.perf_counter() - began)
+"""
+
+
+def python_with_duckdb() -> str:
+    """An environment of its own, with the version of DuckDB that the tests use."""
+    [pin] = [line for line in (ROOT / "tests/requirements.txt").read_text().split() if "duckdb==" in line]
+    folder = TARGET / "bench-duckdb"
+    if not (folder / "bin/pip").exists():
+        run([sys.executable, "-m", "venv", folder])
+    run([folder / "bin/pip", "install", "--quiet", pin])
+    return str(folder / "bin/python")
+
+
+def seconds_and_peak_mib(command: Command) -> tuple[float, float]:
+    began = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        sys.exit(f"{command} gave {process.returncode}")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024
+
+
+def main() -> None:
+    python = python_with_duckdb()
+    with scratch_capture() as capture:
+        writer = ["cargo", "run", "--release", "--package", "kernscope-capture", "--example", "measure", "--"]
+        run([*writer, "training", str(LAUNCHES), capture.path])
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+        events = capture.events("kernels", LAUNCHES)
+        report: Command = [KERNSCOPE, "report", capture.path, "--json"]
+        if not json.loads(run(report))["steps"]:
+            sys.exit("the report found no steps, so it did less than its usual work")
+        ours, theirs = interleave(
+            ROUNDS,
+            lambda: seconds_and_peak_mib(report)[0],
+            lambda: float(run([python, "-c", GROUP_BY, capture.path, str(CORES)])),
+        )
+        _, peak_mib = seconds_and_peak_mib(report)
+    show(f"report --json on {events:,} events", ours, "s", at_most=2)
+    show("DuckDB's group-by, without its start", theirs, "s")
+    show("report over DuckDB", ratios(ours, theirs), "times", at_most=3)
+    show("the report's peak memory", [peak_mib], "MiB")
+
+
+if __name__ == "__main__":
+    main()
