@@ -1,6 +1,6 @@
 //! How the pieces inside a traced process find the recorder, and each other.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 /// The path of the recorder's socket. With no such variable, every library of ours is inert.
 pub const SOCKET_VARIABLE: &CStr = c"KERNSCOPE_SOCKET";
@@ -73,4 +73,27 @@ pub struct CoreTable {
     pub range_stop: extern "C" fn(u64),
     /// The watcher is called once, from inside this thread's next launch of a kernel.
     pub watch_next_launch: extern "C" fn(LaunchWatcher, u32),
+}
+
+impl CoreTable {
+    /// Loads `libkernscope.so` for good. `None` in a process that is not being recorded.
+    pub fn open() -> Option<&'static Self> {
+        type GetTable = extern "C" fn() -> Option<&'static CoreTable>;
+        const RTLD_LAZY: c_int = 1;
+        unsafe extern "C" {
+            fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
+            fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+            fn dlerror() -> *mut c_char;
+        }
+        let path = variable(CORE_VARIABLE)?;
+        // SAFETY: both names are C strings, and the symbol has the type given at `CORE_TABLE_SYMBOL`.
+        let get_table = unsafe {
+            let core = dlopen(path.as_ptr(), RTLD_LAZY);
+            let symbol = if core.is_null() { core } else { dlsym(core, CORE_TABLE_SYMBOL.as_ptr()) };
+            // A failure must not be what the program next reads from `dlerror`.
+            dlerror();
+            std::mem::transmute::<*mut c_void, Option<GetTable>>(symbol)
+        };
+        get_table?().filter(|table| table.size >= size_of::<Self>())
+    }
 }

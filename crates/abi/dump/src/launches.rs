@@ -1,13 +1,12 @@
 //! Numbers the launches that get a dump, and learns from the collector which kernel each was.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::c_void;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock, Mutex};
 
 use kernscope_dump::Launch;
-use kernscope_ring::linkage::{self, CoreTable};
+use kernscope_ring::linkage::CoreTable;
 
 use crate::{guard, lock};
 
@@ -18,7 +17,7 @@ struct Seen {
 }
 
 static SEEN: Mutex<Seen> = Mutex::new(Seen { launches: BTreeMap::new(), symbols: BTreeSet::new() });
-static CORE: LazyLock<Option<&CoreTable>> = LazyLock::new(open_core);
+static CORE: LazyLock<Option<&CoreTable>> = LazyLock::new(CoreTable::open);
 
 pub fn next(watched: bool) -> u32 {
     static COUNT: AtomicU32 = AtomicU32::new(0);
@@ -45,17 +44,4 @@ unsafe extern "C" fn remember(number: u32, correlation: u64, symbol: *const u8, 
         seen.symbols.insert(symbol.clone());
         seen.launches.insert(number, (correlation, symbol));
     });
-}
-
-fn open_core() -> Option<&'static CoreTable> {
-    type GetTable = extern "C" fn() -> Option<&'static CoreTable>;
-    let path = linkage::variable(linkage::CORE_VARIABLE)?;
-    // SAFETY: both names are C strings, and the symbol has the type that `linkage` gives.
-    let get_table = unsafe {
-        let core = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
-        let symbol =
-            if core.is_null() { core } else { libc::dlsym(core, linkage::CORE_TABLE_SYMBOL.as_ptr()) };
-        std::mem::transmute::<*mut c_void, Option<GetTable>>(symbol)
-    };
-    get_table?().filter(|table| table.size >= size_of::<CoreTable>())
 }
