@@ -106,6 +106,13 @@ def test_a_cut_workspace_keeps_its_whole_records():
     assert "the workspace is cut: it should reach offset 2048" in done.stderr
 
 
+@pytest.mark.parametrize("whole", [0, 1])
+@pytest.mark.parametrize("rest", [20, 31, 32])
+def test_a_workspace_may_be_cut_inside_a_header(whole, rest):
+    done = Unpacked(save("space.bin", block() * whole + block(core=whole)[:rest]), status=DAMAGED)
+    assert f"the workspace is cut: it should reach offset {1024 * (whole + 1)}" in done.stderr
+
+
 def test_a_flood_of_faults_stays_off_the_screen_but_in_the_log():
     done = unpack(*[printf("%y")] * 2000)
     assert len(done.stderr.splitlines()) == 21

@@ -252,6 +252,12 @@ def test_d20_the_threads_are_found_when_every_slot_is_idle():
     assert done.messages == b"[Meta Info] thread id: 2\nt\n"
 
 
+def test_d20_a_cores_block_is_never_taken_for_a_threads():
+    done = Unpacked(save("space.bin", block(workspace_printf("stray\n", tag=7), workspace_printf("kept\n"))))
+    assert done.messages == META + b"kept\n"
+    assert "unknown record type 0x7" in done.stderr
+
+
 def test_d21_the_output_may_lie_inside_the_input():
     looks_like_a_dump = np.frombuffer(fifo(printf("payload\n")), "uint8")
     save_run("in", [tensor(0, looks_like_a_dump)])

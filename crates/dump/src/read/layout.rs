@@ -58,7 +58,8 @@ pub fn fixed_part(tag: u32, container: Container) -> Option<usize> {
     let fifo = matches!(container, Container::Fifo { .. });
     Some(match (tag, fifo) {
         (PRINTF | ASSERT, true) => 8,
-        (PRINTF | ASSERT | THREAD_PRINTF, false) => 0,
+        (PRINTF | ASSERT, false) => 0,
+        (THREAD_PRINTF, _) if matches!(container, Container::ThreadBlock { .. }) => 0,
         (SIMT_PRINTF | SIMT_ASSERT, true) => 40,
         (TENSOR, true) => 64,
         (TENSOR, false) => 24,

@@ -128,6 +128,11 @@ pub fn read(window: &mut Window, declared: &Range<u64>, size: u64, visitor: &mut
             None => offset += step,
         }
     }
+    let tail = space.end.saturating_sub(offset);
+    if (1..=HEADER).contains(&tail) && has_magic(window.get(offset, tail as usize)?) {
+        let size = window.get(offset, 4)?.u32_at(0);
+        reach = reach.max(offset + u64::from(size).max(HEADER));
+    }
     if reach > space.end {
         let text = format!("the workspace is cut: it should reach offset {reach}; copy the file again");
         visitor.note(Note::at(space.end, Severity::Damage, text))?;
@@ -156,7 +161,7 @@ fn stream(window: &mut Window, offset: u64, header: &Header, end: u64) -> Result
     };
     let second = Head::read(window, start + 2 * layout::HEAD, end)?;
     // In a thread's block the first record's type is not documented, so only its size counts.
-    if first.len == 8 && second.is_some_and(|head| head.tag == THREAD_PRINTF) {
+    if header.size == THREAD_BLOCK && first.len == 8 && second.is_some_and(|head| head.tag == THREAD_PRINTF) {
         stream.kind = Some(CoreKind::Simt);
         stream.container = Container::ThreadBlock { thread: window.get(first.value(), 4)?.u32_at(0) };
         stream.records.start = first.end();
