@@ -89,6 +89,10 @@ def timestamp(ident, cycle, *, block=0, entry=0):
     return record(6, u32(ident, block), u64(cycle, 0x40, entry, 0))
 
 
+def launch(number):
+    return record(int.from_bytes(b"KSLA", "little"), u32(number, 0, 2, 1), u64(0))
+
+
 def fifo(*records, core=0, kind=1, ring=64 * MIB):
     return u32(ring + 104, core, 75, ring, 0xAE86 | kind << 16).ljust(56, b"\0") + b"".join(records)
 

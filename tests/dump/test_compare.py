@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dump.commands import compare, show
-from dump.records import BFLOAT16, save, save_run, tensor
+from dump.records import BFLOAT16, fifo, launch, save, save_run, tensor
 from support.commands import kernscope
 
 WHOLE = np.arange(48, dtype="float32").reshape(6, 8)
@@ -68,6 +68,25 @@ def test_the_first_difference_is_the_kernels_earliest_step():
     assert "Equal: 48 elements in 6 tensors" in kernscope("dump", "compare", good, good).stdout
     assert compare(bad, good, "--label", "30", status=0)["elements"] == 16
     assert compare(bad, good, "--block", "0", status=1)["first_difference"]["label"] == 10
+
+
+def test_an_earlier_launch_comes_first_whatever_its_grid():
+    def two_launches(folder, value):
+        good, suspect = np.float32([1]), np.float32([value])
+        first = [launch(1), tensor(1, good), tensor(2, suspect)]
+        return save_run(folder, [*first, launch(2), tensor(3, suspect), tensor(3, suspect, block=1)])
+
+    bad = two_launches("bad", np.nan)
+    assert compare(bad, two_launches("good", 1), status=1)["first_difference"]["label"] == 2
+    assert show(bad)["first_nan"]["label"] == 2
+
+
+def test_a_cut_dump_is_not_called_simply_equal():
+    cut = save("cut.bin", fifo(tensor(0, WHOLE), tensor(1, WHOLE))[:-1])
+    result = kernscope("dump", "compare", cut, saved("z.npy", WHOLE))
+    assert result.stdout.splitlines()[-1].startswith("Equal in what was read, but records are missing: 48")
+    assert "cut.bin: offset 320" in result.stderr
+    assert pick(compare(cut, "z.npy", status=0), "equal", "complete") == (True, False)
 
 
 def test_json_keys():

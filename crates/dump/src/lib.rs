@@ -30,7 +30,7 @@ pub mod write;
 pub use dtype::{Dtype, Number};
 pub use inputs::{InputFile, Inputs};
 pub use kinds::Kinds;
-pub use occurrences::Occurrences;
+pub use occurrences::{Occurrences, Step, Steps};
 pub use read::Dump;
 pub use record::{
     Body, Container, CoreKind, Launch, Message, Meta, Note, Position, Record, Severity, Stream, TensorRecord,

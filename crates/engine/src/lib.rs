@@ -19,7 +19,7 @@ pub use export::{Exported, Format, export};
 pub use foreign_files::watch_reading;
 pub use inputs::open;
 pub use kernscope_formats::import::Progress;
-pub use output::IfExists;
+pub use output::{IfExists, write_file};
 pub use query::Query;
 
 /// Damaged input is no error: the report's `health` says what is missing.

@@ -87,6 +87,15 @@ impl Output {
     }
 }
 
+/// Opens and fills in one step, for a file that takes no long work to make.
+pub fn write_file<T>(
+    path: &Path,
+    if_exists: IfExists,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+) -> Result<T> {
+    Output::open(path, if_exists)?.fill(fill).with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Makes the hidden file or folder that is renamed once it is whole. As ever, the umask narrows `mode`.
 pub(crate) fn partial<T>(mode: u32, make: impl FnOnce(&tempfile::Builder) -> io::Result<T>) -> io::Result<T> {
     make(

@@ -1,11 +1,7 @@
-//! Standard output for listings of any length, and files that appear whole or not at all.
+//! Standard output for listings of any length.
 
-use std::fs::Permissions;
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use anyhow::{Context, Result};
 use kernscope_dump_command::Progress;
 
 pub struct Screen {
@@ -51,23 +47,4 @@ impl Write for Screen {
         }
         Ok(())
     }
-}
-
-pub fn save(path: &Path, replace: bool, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        let mut builder = tempfile::Builder::new();
-        // As for any new file, the umask narrows the permissions.
-        builder.prefix(".kernscope-").permissions(Permissions::from_mode(0o666));
-        let file = builder
-            .tempfile_in(folder.unwrap_or(Path::new(".")))
-            .map_err(|error| io::Error::from(error.kind()))?;
-        let mut out = BufWriter::new(file.as_file());
-        fill(&mut out)?;
-        out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        if replace { file.persist(path) } else { file.persist_noclobber(path) }
-            .map_err(|error| error.error)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -18,7 +18,7 @@ use self::side::Item;
 pub use self::side::{Identity, RawFormat, Side, file_name};
 use self::tiling::Placement;
 pub use self::tiling::{TileOrder, Tiling};
-use crate::{Dtype, Tensor};
+use crate::{Dtype, Step, Tensor};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -69,8 +69,7 @@ pub type ByBlock = BTreeMap<Option<u32>, Tally>;
 pub struct Difference {
     pub identity: Identity,
     pub core: Option<u32>,
-    /// How many tensors its block had dumped before. Blocks share no clock, so this is the order.
-    pub step: u64,
+    pub step: Step,
     pub cause: Cause,
 }
 
@@ -140,7 +139,7 @@ fn compare_pair(
         worst: None,
     };
     if let Some(reason) = obstacle(&pair) {
-        let step = tiles.iter().map(|tile| tile.step).min().unwrap_or(0);
+        let step = tiles.iter().map(|tile| tile.step).min().unwrap_or_default();
         outcome.first =
             Some(Difference { identity: *identity, core: None, step, cause: Cause::Incomparable(reason) });
         return Ok(outcome);

@@ -8,13 +8,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use foldhash::HashMap;
 
 use crate::payload::Payload;
 use crate::source::Source;
 use crate::tensor::element_count;
 use crate::{
-    Body, Dtype, Dump, InputFile, Note, Occurrences, Record, Severity, Stream, Tensor, Visitor, inputs, npy,
+    Body, Dtype, Dump, InputFile, Launch, Note, Occurrences, Record, Severity, Step, Steps, Stream, Tensor,
+    Visitor, inputs, npy,
 };
 
 /// A dumped tensor has all three. A file has those that its name gives.
@@ -66,8 +66,7 @@ pub struct Item {
     pub identity: Identity,
     /// `None` for a reference file.
     pub core: Option<u32>,
-    /// How many tensors its block had dumped before.
-    pub step: u64,
+    pub step: Step,
     pub file: Arc<Path>,
     pub tensor: Tensor,
 }
@@ -116,7 +115,7 @@ impl Side {
                 _ => read_raw(file, raw),
             };
             let (identity, tensor) = (Identity::of_file(&file.path), tensor.with_context(|| about(file))?);
-            Ok(Item { identity, core: None, step: 0, file: file.path.as_path().into(), tensor })
+            Ok(Item { identity, core: None, step: Step::default(), file: file.path.as_path().into(), tensor })
         };
         Ok(Self { items: references.into_iter().map(item).collect::<Result<_>>()? })
     }
@@ -127,7 +126,7 @@ impl Side {
             on_note,
             file: Path::new("").into(),
             occurrences: Occurrences::default(),
-            steps: HashMap::default(),
+            steps: Steps::default(),
         };
         for file in files {
             collector.file = file.path.as_path().into();
@@ -185,22 +184,30 @@ struct Collector<'a> {
     on_note: &'a mut dyn FnMut(&Path, Note),
     file: Arc<Path>,
     occurrences: Occurrences,
-    steps: HashMap<u32, u64>,
+    steps: Steps,
 }
 
 impl Visitor for Collector<'_> {
+    fn begin(&mut self, _: &Stream) -> Result<()> {
+        self.steps.set_launch(None);
+        Ok(())
+    }
+
+    fn launch(&mut self, launch: &Launch) -> Result<()> {
+        self.steps.set_launch(Some(launch.number));
+        Ok(())
+    }
+
     fn record(&mut self, stream: &Stream, Record { block, body, .. }: Record) -> Result<()> {
         let Body::Tensor(record) = body else { return Ok(()) };
         let occurrence = Some(self.occurrences.next(record.label, block));
-        let step = self.steps.entry(block).or_default();
         self.side.items.push(Item {
             identity: Identity { label: Some(record.label), block: Some(block), occurrence },
             core: Some(stream.core),
-            step: *step,
+            step: self.steps.next(block),
             file: self.file.clone(),
             tensor: record.tensor,
         });
-        *step += 1;
         Ok(())
     }
 

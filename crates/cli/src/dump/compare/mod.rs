@@ -19,9 +19,9 @@ use super::warnings::Warnings;
 #[command(after_help = "\
 Tensors pair by label, block and occurrence. A file's name gives those, as in label_3.npy or
 label_3_block_0_occurrence_1.npy; a file that names no block is compared with the blocks' tiles, joined.
-The exit code is 1 if anything differs or has no partner.")]
+The exit code is 1 if anything differs or has no partner. Damaged or lost records only give a warning.")]
 pub struct Args {
-    /// A dump (file, folder or acl.json), a .npy or raw file, or a folder of such files
+    /// A dump (file, folder, capture or acl.json), a .npy or raw file, or a folder of such files
     a: PathBuf,
     /// The reference, in any of the same forms
     b: PathBuf,
@@ -103,7 +103,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let comparison = compare(a, b, &options, &mut |done, total| screen.progress.show(done, total))?;
     match args.json {
         true => json::print(&comparison, options.tolerance, &warnings, &mut screen)?,
-        false => text::print(&comparison, options.tolerance, &mut screen)?,
+        false => text::print(&comparison, options.tolerance, &warnings, &mut screen)?,
     }
     screen.flush()?;
     Ok(if comparison.is_equal() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

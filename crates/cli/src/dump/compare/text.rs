@@ -7,11 +7,17 @@ use kernscope_dump::compare::{Cause, Comparison, Difference, Joined, Tally, Tole
 use kernscope_dump_command::escape;
 
 use crate::dump::values::{counted, print_table, rounded, short};
+use crate::dump::warnings::Warnings;
 
 /// Lines in each list. `--json` has them all.
 const LISTED: usize = 20;
 
-pub fn print(comparison: &Comparison, tolerance: Tolerance, out: &mut dyn Write) -> io::Result<()> {
+pub fn print(
+    comparison: &Comparison,
+    tolerance: Tolerance,
+    warnings: &Warnings,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     print_tallies(comparison, out)?;
     let joins = comparison.pairs.iter().filter(|pair| pair.obstacle().is_none()).filter_map(|pair| {
         let Joined { tiles, grid } = pair.joined.as_ref()?;
@@ -35,7 +41,14 @@ pub fn print(comparison: &Comparison, tolerance: Tolerance, out: &mut dyn Write)
     let pairs = comparison.pairs.len() as u64;
     let within = format!("(atol {}, rtol {})", tolerance.absolute, tolerance.relative);
     if comparison.is_equal() {
-        writeln!(out, "Equal: {} in {} {within}.", counted(elements, "element"), counted(pairs, "tensor"))?;
+        let verdict =
+            if warnings.is_complete() { "Equal" } else { "Equal in what was read, but records are missing" };
+        writeln!(
+            out,
+            "{verdict}: {} in {} {within}.",
+            counted(elements, "element"),
+            counted(pairs, "tensor")
+        )?;
     } else {
         let differing = comparison.pairs.iter().filter(|pair| pair.first.is_some()).count();
         writeln!(

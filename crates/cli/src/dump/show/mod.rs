@@ -5,19 +5,20 @@ mod text;
 mod timeline;
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
 use kernscope_dump::intervals::{self, Interval, Pairing};
 use kernscope_dump::{
-    Body, Inputs, Launch, Message, Note, Occurrences, Record, Stream, Summary, TensorRecord, Timestamp,
-    Visitor, compare, npy,
+    Body, Inputs, Launch, Message, Note, Occurrences, Record, Step, Steps, Stream, Summary, TensorRecord,
+    Timestamp, Visitor, compare, npy,
 };
+use kernscope_engine::{IfExists, write_file};
 
 use self::timeline::Timeline;
-use super::output::{self, Screen};
+use super::output::Screen;
 use super::values::counted;
 use super::warnings::Warnings;
 use super::{locate, say};
@@ -125,9 +126,8 @@ struct Place {
     occurrence: u64,
     index: u64,
     coordinates: Vec<u64>,
-    /// How many tensors its block had dumped before. Blocks share no clock, so this is the order.
     #[serde(skip)]
-    step: u64,
+    step: Step,
 }
 
 trait View {
@@ -149,7 +149,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         file: &path,
         bytes: (0, inputs.total_size()),
         occurrences: Occurrences::default(),
-        steps: Default::default(),
+        steps: Steps::default(),
         launch: None,
         pairing: Pairing::default(),
         timeline: Timeline::default(),
@@ -176,12 +176,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
         ));
     }
     if let Some(file) = &args.perfetto {
-        show.timeline.save(file, args.clock_mhz, args.force)?;
+        show.timeline.save(file, args.clock_mhz, args.if_exists())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Args {
+    fn if_exists(&self) -> IfExists {
+        if self.force { IfExists::Replace } else { IfExists::Refuse }
+    }
+
     /// Refuses before anything is read or written.
     fn check_outputs(&self) -> Result<()> {
         if let Some(file) = &self.perfetto {
@@ -245,8 +249,7 @@ struct Show<'a> {
     /// Of the files before this one, and of all.
     bytes: (u64, u64),
     occurrences: Occurrences,
-    /// Tensors so far, by block.
-    steps: std::collections::HashMap<u32, u64>,
+    steps: Steps,
     launch: Option<NamedLaunch>,
     pairing: Pairing,
     timeline: Timeline,
@@ -276,7 +279,7 @@ impl<'a> Show<'a> {
     ) -> Result<Option<Detail<'static>>> {
         // Counted before the filters, so that a tensor has one name however it is asked for.
         let occurrence = self.occurrences.next(record.label, block);
-        let step = *self.steps.entry(block).and_modify(|step| *step += 1).or_default();
+        let step = self.steps.next(block);
         if !self.args.admits(stream, block, Kind::Tensor, Some(record.label)) {
             return Ok(None);
         }
@@ -300,7 +303,9 @@ impl<'a> Show<'a> {
         }
         if let Some(folder) = &self.args.npy {
             let path = folder.join(compare::file_name(record.label, block, occurrence));
-            output::save(&path, self.args.force, |out| npy::write(&record.tensor, out))?;
+            write_file(&path, self.args.if_exists(), |out| {
+                npy::write(&record.tensor, out).map_err(io::Error::other)
+            })?;
         }
         Ok(Some(Detail::Tensor { record, occurrence, summary }))
     }
@@ -323,6 +328,7 @@ impl<'a> Show<'a> {
 impl Visitor for Show<'_> {
     fn begin(&mut self, _: &Stream) -> Result<()> {
         (self.pairing, self.launch) = (Pairing::default(), None);
+        self.steps.set_launch(None);
         Ok(())
     }
 
@@ -330,6 +336,7 @@ impl Visitor for Show<'_> {
         let kernel = launch.symbol.as_deref().map(kernscope_symbols::demangle);
         self.launch = Some(NamedLaunch { number: launch.number, kernel, correlation: launch.correlation });
         self.pairing = Pairing::default();
+        self.steps.set_launch(Some(launch.number));
         Ok(())
     }
 

@@ -7,11 +7,12 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use kernscope_dump::Stream;
 use kernscope_dump::intervals::Interval;
+use kernscope_engine::{IfExists, write_file};
 use kernscope_model::{self as model, Damage, Event, Names, Process, ProcessTrace, RangeKind, Table, Trace};
 
 use super::text::core_name;
+use crate::dump::say;
 use crate::dump::values::counted;
-use crate::dump::{output, say};
 
 #[derive(Default)]
 pub struct Timeline {
@@ -27,7 +28,7 @@ impl Timeline {
         self.intervals.push((row, interval));
     }
 
-    pub fn save(mut self, file: &Path, clock_mhz: Option<f64>, replace: bool) -> Result<()> {
+    pub fn save(mut self, file: &Path, clock_mhz: Option<f64>, if_exists: IfExists) -> Result<()> {
         ensure!(
             !self.intervals.is_empty(),
             "{} was not written, as there is no interval; build the kernel with -DASCENDC_TIME_STAMP_ON, \
@@ -46,7 +47,7 @@ impl Timeline {
         let ns_per_cycle = clock_mhz.map_or(1.0, |rate| 1000.0 / rate);
         let ranges = Ranges { process, rows, intervals: self.intervals, ns_per_cycle };
         let trace = Trace { processes: vec![Box::new(ranges)], notes: Vec::new() };
-        output::save(file, replace, |out| Ok(kernscope_formats::export::perfetto::write(&trace, out).map(drop)?))?;
+        write_file(file, if_exists, |out| kernscope_formats::export::perfetto::write(&trace, out))?;
         say(&format!("wrote {count} to {}; open it at https://ui.perfetto.dev", file.display()));
         if clock_mhz.is_none() {
             say(
