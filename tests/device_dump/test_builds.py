@@ -17,6 +17,14 @@ COMPILERS = {
 }
 
 
+@pytest.fixture(params=COMPILERS)
+def compiler(request):
+    command = COMPILERS[request.param]
+    if not shutil.which(command[0]):
+        (pytest.fail if "CI" in os.environ else pytest.skip)(f"{command[0]} is not installed")
+    return command
+
+
 @pytest.fixture
 def example():
     ignored = shutil.ignore_patterns("dumps", "softmax-*")
@@ -54,10 +62,9 @@ def test_one_macro_removes_the_opencl_calls_and_the_library():
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("runtime", COMPILERS)
-def test_device_code_compiles_but_is_not_run(runtime):
+def test_device_code_compiles_but_is_not_run(compiler):
     def compiled(*flags):
-        run(*COMPILERS[runtime], "-std=c++17", f"-I{DIST}/include", "-c", SCENES, "-o", "scenes.o", *flags)
+        run(*compiler, "-std=c++17", f"-I{DIST}/include", "-c", SCENES, "-o", "scenes.o", *flags)
         return Path("scenes.o").read_bytes()
 
     # One name from the host's side, and one from the device's.
@@ -66,8 +73,7 @@ def test_device_code_compiles_but_is_not_run(runtime):
     assert [(name in with_dumps, name in without) for name in names] == [(True, False)] * 2
 
 
-@pytest.mark.parametrize("runtime", COMPILERS)
-def test_the_example_compiles_but_is_not_run(runtime):
+def test_the_example_compiles_but_is_not_run(compiler):
     source = ROOT / "examples/kernel-dump/softmax.cu"
-    run(*COMPILERS[runtime], "-std=c++17", f"-I{DIST}/include", "-c", source, "-o", "softmax.o")
+    run(*compiler, "-std=c++17", f"-I{DIST}/include", "-c", source, "-o", "softmax.o")
     assert b"ksd_save" in Path("softmax.o").read_bytes()
