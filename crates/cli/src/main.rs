@@ -7,6 +7,7 @@ mod dump;
 mod export;
 mod probe;
 mod query;
+mod reading;
 mod record;
 mod report;
 mod selection;
@@ -32,7 +33,7 @@ enum Command {
     Start(switch::Args),
     /// Pause a running recording
     Stop(switch::Args),
-    /// Summarise captures: how busy each device was, and where the time went
+    /// Summarise captures or other profilers' traces: how busy each device was, and where the time went
     Report(report::Args),
     /// Compare runs: what got slower or faster, and what is only noise
     Diff(diff::Args),
@@ -57,6 +58,7 @@ fn print_prefix() -> anyhow::Result<ExitCode> {
 }
 
 fn main() -> ExitCode {
+    reading::show_progress();
     let result = match Cli::parse().command {
         Command::Record(args) => Ok(record::run(args)),
         Command::Start(args) => switch::run(args, true),
