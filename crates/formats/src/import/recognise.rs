@@ -90,9 +90,11 @@ pub fn format(path: &Path, shown: &Path) -> Result<Format, Refusal> {
             Err(nsys_report(shown))
         }
         Ok(b'{') if has(&format!("\"{}\"", rocprof::json::TOP_KEY)) => Ok(Format::RocprofJson),
-        Ok(b'{' | b',') if has("\"BeginNs\"") || has("\"sort_index\"") && has("\"COPY\"") => {
-            Ok(Format::RocprofChrome)
-        }
+        Ok(b'{' | b',') if has("\"BeginNs\"") => Ok(Format::RocprofChrome),
+        Ok(b',') if has("\"ph\"") => Err(Refusal::new(
+            Severity::Companion,
+            "is what rocprof leaves when it has traced nothing; run it with `--hip-trace`",
+        )),
         Ok(b'{') => Ok(Format::Chrome),
         Ok(b'[') if has("\"ph\"") => Ok(Format::Chrome),
         _ => match rocprof::csv::recognise(head) {
@@ -103,6 +105,11 @@ pub fn format(path: &Path, shown: &Path) -> Result<Format, Refusal> {
             Some((_, Layout::Untimed)) => Err(Refusal::new(
                 Severity::Companion,
                 "lists kernels with no times; run rocprof with `--timestamp on`, or rocprofv3 with `--kernel-trace`",
+            )),
+            Some((_, Layout::Partial)) => Err(Refusal::new(
+                Severity::Broken,
+                "looks like rocprof's CSV, but lacks the column of names, start times or end times; \
+                 use the file that the profiler wrote",
             )),
             Some((dialect, layout)) => Ok(Format::RocprofCsv(layout, dialect)),
             None => Err(source.fault.map_or_else(Refusal::unknown, |fault| broken(&fault))),

@@ -111,6 +111,8 @@ pub enum Layout {
     /// v2's, with one time each.
     Markers,
     Untimed,
+    /// A column that is needed was deleted or renamed.
+    Partial,
     Summary,
 }
 
@@ -137,7 +139,7 @@ impl Header {
     pub fn layout(&self) -> Option<Layout> {
         use Column::*;
         let has = |columns: &[Column]| columns.iter().all(|&column| self.has(column));
-        let layouts: [(&[Column], Layout); 11] = [
+        let layouts: [(&[Column], Layout); _] = [
             (&[Summary], Layout::Summary),
             (&[AgentType, Product], Layout::Agents),
             (&[Start, End, Kernel, Counter], Layout::Counters),
@@ -148,6 +150,9 @@ impl Header {
             (&[Start, End, Operation, Domain], Layout::Copies),
             (&[Start, End, Function, Domain], Layout::Calls),
             (&[Start, Message, RangeId], Layout::Markers),
+            (&[Start, Dispatch], Layout::Partial),
+            (&[End, Dispatch], Layout::Partial),
+            (&[Function, Domain, Correlation], Layout::Partial),
             (&[Kernel, Dispatch], Layout::Untimed),
         ];
         layouts.into_iter().find(|(columns, _)| has(columns)).map(|(_, layout)| layout)

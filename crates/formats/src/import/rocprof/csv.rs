@@ -65,6 +65,9 @@ impl Reader<'_> {
             self.table = None;
             return self.line(fields);
         }
+        if is_annotation(fields) {
+            return Ok(());
+        }
         let ends_early = header.has(Column::End) && end < start;
         let is_cut =
             !fields.is_terminated && (ends_early || fields.len() + missing(fields, header, *width) < *width);
@@ -79,6 +82,15 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// A row that someone added under the table: a total, or a remark.
+fn is_annotation(fields: &Fields) -> bool {
+    let is_total =
+        |text: &[u8]| ["total", "sum"].iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+    let is_remark =
+        fields.filled() == 1 && fields.is_terminated && Cell::Text(fields.get(0)).signed().is_none();
+    is_remark || is_total(fields.get(0))
 }
 
 /// In ROCm 6.1 and 6.2, v2 writes v1's header over rows that lack `sig` and `obj`.
