@@ -65,8 +65,20 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
             } else if domain == DOMAIN_RESOURCE {
                 on_graph_node(cuda, id, data.cast::<ResourceData>().as_ref()?.descriptor.as_ref()?);
             } else {
-                let (role, call) = (cuda.functions.role(domain, id)?, data.cast::<CallbackData>().as_ref()?);
-                if call.site == SITE_ENTER { on_enter(cuda, role, call) } else { on_exit(cuda, role, call) }
+                let (role, call) = (cuda.functions.role(domain, id), data.cast::<CallbackData>().as_ref()?);
+                let clients = cuda.clients.get().filter(|_| !OWN_CALL.get());
+                // A client's callbacks lie outside the recorded call.
+                if call.site == SITE_ENTER {
+                    if let Some(clients) = clients {
+                        clients.on_enter(cuda, domain, id, call);
+                    }
+                    on_enter(cuda, role?, call);
+                } else {
+                    if let Some(role) = role {
+                        on_exit(cuda, role, call);
+                    }
+                    clients?.on_exit(domain, id, call);
+                }
             }
         }
         Some(())

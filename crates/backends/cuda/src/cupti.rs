@@ -17,7 +17,7 @@ pub type BufferRequest = unsafe extern "C" fn(*mut *mut u8, *mut usize, *mut usi
 pub type BufferDelivery = unsafe extern "C" fn(*mut c_void, u32, *mut u8, usize, usize);
 
 #[derive(Clone, Copy)]
-pub struct Subscriber(*mut c_void);
+pub struct Subscriber(usize);
 
 macro_rules! functions {
     ($($field:ident = $symbol:literal ($($argument:ty),*);)+) => {
@@ -90,14 +90,14 @@ impl Cupti {
                                                at a time; turn that profiler off"
                     .into())
             }
-            status => self.check("cuptiSubscribe", status).map(|()| Subscriber(handle)),
+            status => self.check("cuptiSubscribe", status).map(|()| Subscriber(handle as usize)),
         }
     }
 
     /// An id that this driver lacks is refused, and would never have been called.
     pub fn enable_callback(&self, subscriber: Subscriber, domain: u32, id: u32) {
         // SAFETY: the handle came from `subscribe`.
-        unsafe { (self.enable_callback)(1, subscriber.0, domain, id) };
+        unsafe { (self.enable_callback)(1, subscriber.0 as *mut c_void, domain, id) };
     }
 
     pub fn callback_name(&self, domain: u32, id: u32) -> Option<&'static str> {

@@ -4,6 +4,7 @@ use kernscope_collector::ranges::c_text;
 use kernscope_collector::record::{DeviceKey, DeviceOp, NO_NAME, NameKey, timebase};
 use kernscope_collector::{Emitter, runtime};
 use kernscope_model::CopyKind;
+use kernscope_twins::Work;
 
 use crate::callbacks::widen;
 use crate::layout::*;
@@ -59,8 +60,19 @@ impl<'a> Activity<'a> {
         if self.kind != KIND_KERNEL {
             return NO_NAME;
         }
-        // SAFETY: CUPTI keeps the names that its records point to.
-        emitter.name(unsafe { c_text(NAME.of(self.bytes) as *const _) })
+        emitter.name(self.kernel_name())
+    }
+
+    fn kernel_name(&self) -> &'a [u8] {
+        // SAFETY: it is called for kernels alone, and CUPTI keeps the names that its records point to.
+        unsafe { c_text(NAME.of(self.bytes) as *const _) }
+    }
+
+    pub fn work(&self) -> Work<'a> {
+        match self.kind {
+            KIND_KERNEL => Work::Kernel { name: self.kernel_name(), in_graph: self.graph_node() != 0 },
+            _ => Work::Memory { kind: self.copy_kind(), bytes: BYTES.of(self.bytes) },
+        }
     }
 
     pub fn to_op(&self, emitter: &mut Emitter, (start, end): (u64, u64)) -> DeviceOp {

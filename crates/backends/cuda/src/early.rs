@@ -93,6 +93,10 @@ impl Calibration {
         }
     }
 
+    pub fn moment(&self, device: u16) -> Option<(u64, u64)> {
+        self.moments.get(&device).copied()
+    }
+
     /// Says which clock `op`'s times are on.
     pub fn place(&self, op: DeviceOp) -> DeviceOp {
         match self.moments.get(&op.device.ordinal) {

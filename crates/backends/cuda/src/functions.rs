@@ -88,40 +88,53 @@ fn driver_role(name: &str) -> Option<Role> {
     })
 }
 
-pub struct Functions {
-    driver: Vec<Option<Role>>,
-    runtime: Vec<Option<Role>>,
+/// A value for some of the driver's and the runtime's functions, found by callback id.
+pub struct ByCallback<T> {
+    driver: Vec<Option<T>>,
+    runtime: Vec<Option<T>>,
 }
 
-impl Functions {
-    pub fn choose(cupti: &Cupti) -> Self {
-        let (all, windows) = (Process::wants_all_calls(), Process::program_sets_windows());
-        let other = all.then_some(Role::Plain(CallKind::Other));
-        let roles = |domain, role: &dyn Fn(&str) -> Option<Role>| {
+impl<T> ByCallback<T> {
+    /// `choose` takes a domain and a function's name.
+    pub fn new(cupti: &Cupti, choose: impl Fn(u32, &str) -> Option<T>) -> Self {
+        let values = |domain| {
             let name = |id| cupti.callback_name(domain, id).filter(|name| name.starts_with("cu"));
-            (0..MOST_IDS).map(|id| name(id).and_then(role)).collect()
+            (0..MOST_IDS).map(|id| choose(domain, name(id)?)).collect()
         };
-        Self {
-            driver: roles(DOMAIN_DRIVER, &|name| match name {
-                "cuProfilerStart" if windows => Some(Role::SwitchRecording(true)),
-                "cuProfilerStop" if windows => Some(Role::SwitchRecording(false)),
-                _ => driver_role(name).or(other),
-            }),
-            // The driver call inside a runtime call is the one that launches, copies or allocates.
-            runtime: if all { roles(DOMAIN_RUNTIME, &|_| other) } else { Vec::new() },
-        }
+        Self { driver: values(DOMAIN_DRIVER), runtime: values(DOMAIN_RUNTIME) }
     }
 
     #[inline]
-    pub fn role(&self, domain: u32, id: u32) -> Option<Role> {
-        *(if domain == DOMAIN_DRIVER { &self.driver } else { &self.runtime }).get(id as usize)?
+    pub fn get(&self, domain: u32, id: u32) -> Option<&T> {
+        (if domain == DOMAIN_DRIVER { &self.driver } else { &self.runtime }).get(id as usize)?.as_ref()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = (u32, u32)> {
         let all = [DOMAIN_DRIVER, DOMAIN_RUNTIME]
             .into_iter()
             .flat_map(|domain| (0..MOST_IDS).map(move |id| (domain, id)));
-        all.filter(|&(domain, id)| self.role(domain, id).is_some())
+        all.filter(|&(domain, id)| self.get(domain, id).is_some())
+    }
+}
+
+pub type Functions = ByCallback<Role>;
+
+impl Functions {
+    pub fn choose(cupti: &Cupti) -> Self {
+        let (all, windows) = (Process::wants_all_calls(), Process::program_sets_windows());
+        let other = all.then_some(Role::Plain(CallKind::Other));
+        Self::new(cupti, |domain, name| match name {
+            // The driver call inside a runtime call is the one that launches, copies or allocates.
+            _ if domain == DOMAIN_RUNTIME => other,
+            "cuProfilerStart" if windows => Some(Role::SwitchRecording(true)),
+            "cuProfilerStop" if windows => Some(Role::SwitchRecording(false)),
+            _ => driver_role(name).or(other),
+        })
+    }
+
+    #[inline]
+    pub fn role(&self, domain: u32, id: u32) -> Option<Role> {
+        self.get(domain, id).copied()
     }
 }
 

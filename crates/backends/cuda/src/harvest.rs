@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use kernscope_collector::Occasion;
 use kernscope_model::Counter;
+use kernscope_subscribers::{count_lost, domain, wants_any};
 
 use crate::Cuda;
 use crate::buffers::{BUFFER_BYTES, Buffer, MOST_BUFFERS};
@@ -59,6 +60,7 @@ pub struct Harvester {
 impl Harvester {
     pub fn collect(&mut self, cuda: &Cuda, occasion: Occasion) {
         self.sender.calibration.begin(cuda.process);
+        self.sender.clients.read_clocks(cuda);
         self.take_delivered(cuda, Delivery::Plain);
         let urgent = occasion != Occasion::Tick;
         if urgent || self.last_flush.get_or_insert_with(Instant::now).elapsed() >= FLUSH_PERIOD {
@@ -69,7 +71,11 @@ impl Harvester {
                 cuda.cupti.flush(true);
                 self.take_delivered(cuda, Delivery::ForcedByExit);
             }
-            cuda.process.count(Counter::DriverDropped, cuda.cupti.dropped_records());
+            let dropped = cuda.cupti.dropped_records();
+            cuda.process.count(Counter::DriverDropped, dropped);
+            if wants_any(domain::HIP_OPS) {
+                count_lost(dropped.try_into().unwrap_or(u32::MAX));
+            }
         }
         self.sender.name_devices();
     }

@@ -1,15 +1,19 @@
 //! CUDA, through CUPTI: callbacks on the calls that matter, and activity records for device work.
 //!
 //! It measures kernels, copies and sets, on CUDA 12 and 13. The launching thread only sends the
-//! call; the helper thread decodes the records.
+//! call; the helper thread decodes the records. A recording and ROCTracer clients share the one subscription.
 
 mod buffers;
 mod callbacks;
+mod client_clock;
+mod client_records;
+mod clients;
 mod cupti;
 mod decode;
 mod early;
 mod functions;
 mod harvest;
+mod launches;
 pub mod layout;
 mod library;
 mod sender;
@@ -20,8 +24,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
 use kernscope_collector::{Backend, Occasion, Process, runtime};
+use kernscope_subscribers::{domain, subscribed, wants_any};
 
-use crate::cupti::Cupti;
+use crate::clients::Clients;
+use crate::cupti::{Cupti, Subscriber};
 use crate::harvest::Harvester;
 use crate::layout::{KIND_COPY, KIND_KERNEL, KIND_PEER_COPY, KIND_SET};
 
@@ -29,11 +35,16 @@ use crate::layout::{KIND_COPY, KIND_KERNEL, KIND_PEER_COPY, KIND_SET};
 const PAUSED_TICKS_BEFORE_DISABLING: u32 = 10;
 
 static CUDA: OnceLock<Cuda> = OnceLock::new();
+/// The driver has loaded us, whether or not anyone listened then.
+static INJECTED: AtomicBool = AtomicBool::new(false);
 
 struct Cuda {
     process: &'static Process,
     epoch: u64,
     cupti: Cupti,
+    subscriber: Subscriber,
+    /// Set once a client has wanted calls or device work.
+    clients: OnceLock<Clients>,
     functions: functions::Functions,
     torch_profiler: torch_profiler::Watch,
     buffers: buffers::Pool,
@@ -49,12 +60,24 @@ impl Cuda {
     /// `None` in a forked child, where CUDA cannot be used.
     #[inline]
     fn get() -> Option<&'static Self> {
-        CUDA.get().filter(|cuda| Process::attached().is_some_and(|process| process.epoch() == cuda.epoch))
+        CUDA.get().filter(|cuda| Process::existing().is_some_and(|process| process.epoch() == cuda.epoch))
     }
 
     fn kinds(&self) -> &'static [u32] {
         const KINDS: &[u32] = &[KIND_KERNEL, KIND_COPY, KIND_SET, KIND_PEER_COPY];
         if self.peers_possible.load(SeqCst) { KINDS } else { &KINDS[..3] }
+    }
+
+    /// Callbacks are never turned off again: a call that is under way must get its exit.
+    fn serve_clients(&self) {
+        if self.clients.get().is_none() && self.clients.set(Clients::new(self)).is_ok() {
+            for (domain, id) in self.clients.get().into_iter().flat_map(|clients| clients.twins.ids()) {
+                self.cupti.enable_callback(self.subscriber, domain, id);
+            }
+        }
+        if wants_any(domain::HIP_OPS) {
+            self.resume();
+        }
     }
 
     /// The process may now reach another GPU's memory. Until then, activity for copies between GPUs
@@ -70,17 +93,45 @@ impl Cuda {
 }
 
 /// Called by the driver, from `cuInit`. A failure becomes a note, and the program runs on untraced.
+///
+/// With no recorder, CUPTI is left free until a client wants something.
 pub fn initialize() {
+    INJECTED.store(true, SeqCst);
+    if Process::get().is_some() || clients_subscribe() {
+        start_once(false);
+    }
+    follow_clients();
+}
+
+/// Called after each change in what clients want. It also joins a driver that is already running.
+pub fn follow_clients() {
+    if !clients_subscribe() {
+        return;
+    }
+    // Before `cuInit` is too soon: our exit handler must be registered after the driver's.
+    if CUDA.get().is_none() && (INJECTED.load(SeqCst) || library::driver_is_running()) {
+        start_once(true);
+    }
+    if let Some(cuda) = Cuda::get() {
+        cuda.serve_clients();
+    }
+}
+
+fn clients_subscribe() -> bool {
+    subscribed(domain::HIP_API) || subscribed(domain::HIP_OPS)
+}
+
+fn start_once(is_late: bool) {
     static BEGUN: AtomicBool = AtomicBool::new(false);
-    if let Some(process) = Process::get()
+    if let Some(process) = Process::serving()
         && !BEGUN.swap(true, SeqCst)
-        && let Err(reason) = start(process)
+        && let Err(reason) = start(process, is_late)
     {
         process.note(true, &format!("CUDA was not recorded: {reason}"));
     }
 }
 
-fn start(process: &'static Process) -> Result<(), String> {
+fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
     process.runtime_started(runtime::CUDA);
     let cupti = Cupti::load()?;
     let subscriber = cupti.subscribe(callbacks::on_callback)?;
@@ -93,7 +144,10 @@ fn start(process: &'static Process) -> Result<(), String> {
         active: AtomicBool::new(false),
         paused_ticks: AtomicU32::new(0),
         contexts: AtomicU32::new(0),
-        peers_possible: AtomicBool::new(false),
+        // What the program did before is not known.
+        peers_possible: AtomicBool::new(is_late),
+        subscriber,
+        clients: OnceLock::new(),
         harvester: Mutex::default(),
         cupti,
     });
@@ -122,6 +176,7 @@ impl Backend for Cuda {
             self.buffers.keep_spares(self.active.load(SeqCst) && occasion == Occasion::Tick);
             if self.active.load(SeqCst)
                 && !self.process.recording()
+                && !wants_any(domain::HIP_OPS)
                 && self.paused_ticks.fetch_add(1, SeqCst) >= PAUSED_TICKS_BEFORE_DISABLING
             {
                 let _ = self.cupti.set_activity(self.kinds(), false);

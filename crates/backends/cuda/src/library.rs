@@ -48,6 +48,18 @@ fn driver() -> Option<Library> {
     Library::already_loaded("libcuda.so.1")
 }
 
+/// Whether `cuInit` has succeeded. Asking does not start the driver.
+pub fn driver_is_running() -> bool {
+    let mut count = 0;
+    // SAFETY: the type is that of `cuda.h`.
+    unsafe {
+        let get = driver().and_then(|driver| {
+            driver.function::<unsafe extern "C" fn(*mut c_int) -> c_int>(c"cuDeviceGetCount")
+        });
+        get.is_some_and(|get| get(&mut count) == 0)
+    }
+}
+
 fn driver_major() -> Option<i32> {
     let mut version = 0;
     // SAFETY: the type is that of `cuda.h`.

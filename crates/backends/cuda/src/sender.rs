@@ -1,4 +1,4 @@
-//! Sending activity records to the recorder.
+//! Sending activity records to the recorder, and to clients.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,6 +6,7 @@ use kernscope_collector::record::{DeviceKey, Record};
 use kernscope_collector::{emit, runtime, with_emitter};
 use kernscope_model::Counter;
 
+use crate::client_records::ClientRecords;
 use crate::decode::Activity;
 use crate::early::{Calibration, GpuTimes};
 use crate::layout::{KIND, KIND_INCOMPLETE, KIND_KERNEL};
@@ -22,6 +23,7 @@ pub enum Delivery {
 #[derive(Default)]
 pub struct Sender {
     pub calibration: Calibration,
+    pub clients: ClientRecords,
     record_sizes: BTreeMap<u32, Option<usize>>,
     devices_seen: BTreeSet<u16>,
     devices_named: BTreeSet<u16>,
@@ -45,6 +47,7 @@ impl Sender {
             let op = activity.to_op(emitter, times);
             emitter.emit(Record::DeviceOp(&op))
         });
+        self.clients.send(cuda, activity, times);
     }
 
     pub fn send_early(&mut self, cuda: &Cuda, activity: &Activity, times: GpuTimes) {
@@ -54,6 +57,7 @@ impl Sender {
             let op = self.calibration.place(activity.to_op(emitter, (times.start, times.end)));
             emitter.emit(Record::DeviceOp(&op))
         });
+        self.clients.send_early(cuda, activity, times, self.calibration.moment(activity.device().ordinal));
     }
 
     pub fn send_in_flight(activity: &Activity) {
@@ -67,6 +71,9 @@ impl Sender {
     }
 
     pub fn send_untimed(cuda: &Cuda, activity: &Activity, delivery: Delivery) {
+        if delivery != Delivery::ForcedByExit {
+            ClientRecords::lose(cuda, activity);
+        }
         if delivery == Delivery::Plain {
             cuda.process.count(Counter::Untimed, 1);
             return emit(Record::Abandoned { correlation: activity.correlation() });

@@ -1,6 +1,7 @@
 //! NVTX ranges and marks. NVTX is header-only: each library that uses it calls [`initialize`], and
 //! gets our functions written into its own table.
 
+mod clients;
 mod text;
 
 use std::ffi::{c_char, c_int, c_void};
@@ -10,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use kernscope_collector::ranges::{self, DomainRef, c_text};
 use kernscope_collector::record::{NVTX_DOMAIN, Record};
 use kernscope_collector::{emit, guard};
+use kernscope_subscribers::ids::roctx_op;
 
 use crate::text::{Attributes, Registered, Wide, register, utf8};
 
@@ -124,12 +126,32 @@ fn with_message<M: Message, R>(message: *const M, then: impl FnOnce(&[u8]) -> R)
 
 fn start_in<M: Message>(domain: Domain, message: *const M) -> u64 {
     let id = RANGE_IDS.fetch_add(1, Relaxed);
-    with_message(message, |text| ranges::start(domain_ref(domain), id, text));
+    with_message(message, |text| {
+        ranges::start(domain_ref(domain), id, text);
+        clients::show(roctx_op::START, Some(text), id)
+    });
     id
 }
 
+#[inline(always)]
+fn mark_in<M: Message>(domain: Domain, message: *const M) {
+    with_message(message, |text| {
+        ranges::mark(domain_ref(domain), text);
+        clients::show(roctx_op::MARK, Some(text), 0)
+    });
+}
+
+#[inline(always)]
+fn push_in<M: Message>(domain: Domain, message: *const M) -> c_int {
+    with_message(message, |text| {
+        ranges::push(domain_ref(domain), text);
+        clients::show(roctx_op::PUSH, Some(text), 0)
+    });
+    NO_LEVEL
+}
+
 extern "C" fn mark<M: Message>(message: *const M) {
-    with_message(message, |text| ranges::mark(domain_ref(None), text));
+    mark_in(None, message);
 }
 
 extern "C" fn start<M: Message>(message: *const M) -> u64 {
@@ -138,11 +160,11 @@ extern "C" fn start<M: Message>(message: *const M) -> u64 {
 
 extern "C" fn end(id: u64) {
     ranges::stop(id);
+    clients::show(roctx_op::STOP, None, id);
 }
 
 extern "C" fn push<M: Message>(message: *const M) -> c_int {
-    with_message(message, |text| ranges::push(domain_ref(None), text));
-    NO_LEVEL
+    push_in(None, message)
 }
 
 extern "C" fn pop() -> c_int {
@@ -154,7 +176,7 @@ extern "C" fn name_thread<M: Message>(thread: u32, name: *const M) {
 }
 
 extern "C" fn domain_mark(domain: Domain, message: *const Attributes) {
-    with_message(message, |text| ranges::mark(domain_ref(domain), text));
+    mark_in(domain, message);
 }
 
 extern "C" fn domain_start(domain: Domain, message: *const Attributes) -> u64 {
@@ -162,16 +184,16 @@ extern "C" fn domain_start(domain: Domain, message: *const Attributes) -> u64 {
 }
 
 extern "C" fn domain_end(_: Domain, id: u64) {
-    ranges::stop(id);
+    end(id);
 }
 
 extern "C" fn domain_push(domain: Domain, message: *const Attributes) -> c_int {
-    with_message(message, |text| ranges::push(domain_ref(domain), text));
-    NO_LEVEL
+    push_in(domain, message)
 }
 
 extern "C" fn domain_pop(domain: Domain) -> c_int {
     ranges::pop(domain.map_or(NVTX_DOMAIN, |domain| domain.key));
+    clients::show(roctx_op::POP, None, 0);
     NO_LEVEL
 }
 

@@ -23,6 +23,8 @@ pub enum Returns {
 pub enum Action {
     /// Intercepted for `--api all` alone.
     Other,
+    /// Recorded as `Other` is, but always intercepted, since clients see it.
+    Twinned,
     Plain(CallKind),
     /// With the place of the flag that makes it block, if it has one.
     Enqueue(Work, Option<usize>),
@@ -121,7 +123,7 @@ functions! {
     31 clUnloadCompiler entry1 Status Other;
     32 clGetProgramInfo entry5 Status Other;
     33 clGetProgramBuildInfo entry6 Status Other;
-    34 clCreateKernel entry3 Object Other;
+    34 clCreateKernel entry3 Object Twinned;
     35 clCreateKernelsInProgram entry4 Status Other;
     36 clRetainKernel entry1 Status Other;
     37 clReleaseKernel entry1 Status Other;

@@ -10,10 +10,12 @@ use kernscope_collector::record::{
 };
 use kernscope_collector::{Process, emit, guard, launches, with_emitter};
 use kernscope_model::CallKind;
+use kernscope_twins::Launch;
 
+use crate::clients::{self, ClientCommand};
 use crate::commands::Work;
 use crate::functions::{Action, FUNCTIONS, Function, Returns, index};
-use crate::pending::{Command, Reach};
+use crate::pending::{Command, Reach, UNRECORDED};
 use crate::queues::Queues;
 use crate::{cl, profiling};
 
@@ -68,11 +70,45 @@ impl OpenCall {
 /// `arguments` are the program's, for `function`.
 #[inline(never)]
 unsafe fn intercept(function: &Function, arguments: &mut [usize]) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match Process::serving() {
+            None => cl::call(function.index, arguments),
+            Some(process) if kernscope_twins::wanted() => show_and_record(process, function, arguments),
+            Some(process) => record(process, function, arguments, None),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`intercept`].
+#[inline(never)]
+unsafe fn show_and_record(process: &'static Process, function: &Function, arguments: &mut [usize]) -> usize {
+    let enqueues = matches!(function.action, Action::Enqueue(..));
+    // SAFETY: the caller's promise.
+    unsafe {
+        clients::show(function, arguments, |arguments, correlation| {
+            record(process, function, arguments, enqueues.then(|| Launch::now(correlation)).flatten())
+        })
+    }
+}
+
+/// `launch` is set if a client wants the work that the call enqueues.
+///
+/// # Safety
+/// As for [`intercept`].
+#[inline(always)]
+unsafe fn record(
+    process: &'static Process,
+    function: &Function,
+    arguments: &mut [usize],
+    launch: Option<Launch>,
+) -> usize {
     // SAFETY: the caller's promise. Arguments are only replaced by places that outlive the call.
     unsafe {
-        let Some(process) = Process::get() else { return cl::call(function.index, arguments) };
+        let recording = process.recording();
         let kind = match function.action {
-            _ if !process.recording() => None,
+            _ if !recording && launch.is_none() => None,
             Action::Enqueue(work, _) => Some(work.call_kind()),
             Action::Plain(kind) => Some(kind),
             Action::Finish | Action::WaitForEvents => Some(CallKind::Wait),
@@ -87,7 +123,7 @@ unsafe fn intercept(function: &Function, arguments: &mut [usize]) -> usize {
             *last = &raw mut own_status as usize;
         }
         if let Action::Enqueue(work, blocking_flag) = function.action {
-            return enqueue(process, function, arguments, work, blocking_flag);
+            return enqueue(process, function, arguments, work, blocking_flag, recording, launch);
         }
         let call = OpenCall::begin(function, kind, expect::NOTHING, NO_NAME);
         let result = perform(process, function, arguments);
@@ -165,13 +201,15 @@ unsafe fn perform(process: &'static Process, function: &Function, arguments: &[u
 
 /// # Safety
 /// As for [`intercept`] and [`status`].
-#[inline]
+#[inline(always)]
 unsafe fn enqueue(
     process: &'static Process,
     function: &Function,
     arguments: &mut [usize],
     work: Work,
     blocking_flag: Option<usize>,
+    recording: bool,
+    launch: Option<Launch>,
 ) -> usize {
     let event_place = arguments.len() - if function.returns == Returns::Object { 2 } else { 1 };
     let program_wants_event = arguments[event_place] != 0;
@@ -181,10 +219,13 @@ unsafe fn enqueue(
     }
     // SAFETY: the caller's promise. After a success the queue and the event are live.
     unsafe {
-        let kernel = guard(|| work.kernel_name(arguments)).unwrap_or(NO_NAME);
-        let call = OpenCall::begin(function, work.call_kind(), expect::ONE, kernel);
-        let correlation = call.0;
-        if matches!(work, Work::Kernel | Work::Task)
+        let kernel =
+            guard(|| if recording { work.kernel_name(arguments) } else { NO_NAME }).unwrap_or(NO_NAME);
+        let call = recording.then(|| OpenCall::begin(function, work.call_kind(), expect::ONE, kernel));
+        let correlation = call.as_ref().map_or(UNRECORDED, |call| call.0);
+        let end = |error| _ = call.map(|call| call.end(error, None));
+        if recording
+            && matches!(work, Work::Kernel | Work::Task)
             && let Some(watch) = launches::take_watch()
         {
             let tell = |name: &[u8]| watch.tell(correlation, name);
@@ -193,12 +234,14 @@ unsafe fn enqueue(
         let result = cl::call(function.index, arguments);
         let error = status(function, arguments, result);
         if error != cl::SUCCESS {
-            call.end(error, None);
+            end(error);
             return result;
         }
         guard(|| {
             let queues = Queues::of(process);
             let queue = queues.find(arguments[0]).or_else(|| queues.add(arguments[0], false, None))?;
+            let client =
+                launch.and_then(|launch| ClientCommand::new(launch, work, arguments, &queues.timeline));
             let event = *(arguments[event_place] as *const usize);
             if program_wants_event {
                 cl::call(index::clRetainEvent, &[event]);
@@ -213,12 +256,12 @@ unsafe fn enqueue(
                 ..DeviceOp::default()
             };
             work.describe(arguments, queue.device, &mut op);
-            queue.pending.push(process, Command { event, op });
+            queue.pending.push(process, Command { event, op, client });
             blocking_flag
                 .filter(|&place| arguments[place] as u32 != 0)
                 .map(|_| queue.pending.harvest(process, Reach::Front))
         });
-        call.end(cl::SUCCESS, None);
+        end(cl::SUCCESS);
         result
     }
 }

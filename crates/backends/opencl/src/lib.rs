@@ -5,6 +5,7 @@
 //! and whether, those run.
 
 pub mod cl;
+mod clients;
 mod commands;
 pub mod functions;
 mod intercept;
@@ -54,7 +55,7 @@ pub unsafe fn init_layer(
     }
     if BEGUN.swap(true, SeqCst) {
         // One table cannot lead to two loaders.
-        if let Some(process) = Process::get() {
+        if let Some(process) = Process::serving() {
             let text = "the process has two OpenCL loaders, and calls through the second were not recorded";
             process.note(true, text);
         }
@@ -64,7 +65,7 @@ pub unsafe fn init_layer(
     // SAFETY: the caller's promise.
     let next = unsafe { std::slice::from_raw_parts(next, entries) };
     cl::set_next(next);
-    if let Some(process) = Process::get() {
+    if let Some(process) = Process::serving() {
         keep_loader(next);
         process.runtime_started(runtime::OPENCL);
         let all = Process::wants_all_calls();
@@ -101,7 +102,7 @@ fn keep_loader(next: &[usize]) {
 
 /// `clDeinitLayer`: the drivers are about to be unloaded, so the last flush is now.
 pub fn deinit_layer() {
-    if let Some(process) = Process::attached() {
+    if let Some(process) = Process::existing() {
         queues::Queues::close(process);
     }
 }

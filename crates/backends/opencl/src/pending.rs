@@ -6,15 +6,20 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 use kernscope_collector::record::{DeviceOp, Record};
 use kernscope_collector::{Process, emit};
 use kernscope_model::Counter;
+use kernscope_subscribers::count_lost;
 
 use crate::cl;
+use crate::clients::ClientCommand;
 use crate::functions::index;
+
+pub const UNRECORDED: u64 = 0;
 
 pub struct Command {
     /// We own one reference to it.
     pub event: usize,
-    /// Complete but for the times.
+    /// Complete but for the times. Its correlation is [`UNRECORDED`] if only a client wants it.
     pub op: DeviceOp,
+    pub client: Option<Box<ClientCommand>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -71,7 +76,7 @@ impl Pending {
             backlog.retain_mut(|command| !command.settle(process));
         }
         if reach == Reach::AllAndReport {
-            for Command { op, .. } in backlog.iter() {
+            for Command { op, .. } in backlog.iter().filter(|command| command.is_recorded()) {
                 emit(Record::InFlight { correlation: op.correlation, graph_node: 0, kernel: op.kernel });
             }
         }
@@ -80,6 +85,10 @@ impl Pending {
 }
 
 impl Command {
+    fn is_recorded(&self) -> bool {
+        self.op.correlation != UNRECORDED
+    }
+
     /// If it is over, sends it and lets its event go.
     #[inline]
     fn settle(&mut self, process: &Process) -> bool {
@@ -89,7 +98,12 @@ impl Command {
         };
         match status {
             Some(cl::COMPLETE) if self.read_times().is_some() => {
-                emit(Record::DeviceOp(&self.op));
+                if self.is_recorded() {
+                    emit(Record::DeviceOp(&self.op));
+                }
+                if let Some(client) = self.client.take() {
+                    client.deliver(&self.op);
+                }
                 self.release();
             }
             Some(1..) => return false,
@@ -109,8 +123,13 @@ impl Command {
     }
 
     fn abandon(&self, process: &Process, reason: Counter) {
-        process.count(reason, 1);
-        emit(Record::Abandoned { correlation: self.op.correlation });
+        if self.is_recorded() {
+            process.count(reason, 1);
+            emit(Record::Abandoned { correlation: self.op.correlation });
+        }
+        if self.client.is_some() {
+            count_lost(1);
+        }
         self.release();
     }
 

@@ -157,7 +157,7 @@ pub unsafe fn extension_function(process: &Process, arguments: &[usize]) -> usiz
         unsafe {
             let drivers = std::mem::transmute::<usize, Create>(DRIVERS.load(Relaxed));
             let create = |list| drivers(context, device, list, status);
-            match Process::get() {
+            match Process::serving() {
                 Some(process) => create_queue_from_list(Queues::of(process), list, create),
                 None => create(list),
             }

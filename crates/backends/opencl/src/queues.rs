@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use kernscope_collector::record::{DeviceKey, Record};
 use kernscope_collector::{Backend, Occasion, PerProcess, Process, emit, runtime};
+use kernscope_twins::Timeline;
 
 use crate::cl;
 use crate::functions::index;
@@ -34,6 +35,7 @@ pub struct Queues {
     /// A released queue stays until its handle is reused, since its events may still be asked about.
     by_handle: RwLock<foldhash::HashMap<usize, Arc<Queue>>>,
     devices: Mutex<Vec<usize>>,
+    pub timeline: Mutex<Timeline>,
     streams: AtomicU32,
     ticks: AtomicU32,
 }
@@ -114,7 +116,7 @@ impl Queues {
 
 impl Backend for Queues {
     fn collect(&self, occasion: Occasion) {
-        let Some(process) = Process::attached() else { return };
+        let Some(process) = Process::existing() else { return };
         if occasion == Occasion::Tick
             && !self.ticks.fetch_add(1, Relaxed).is_multiple_of(TICKS_BETWEEN_HARVESTS)
         {

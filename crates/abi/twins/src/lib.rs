@@ -1,0 +1,23 @@
+//! CUDA and OpenCL, as a ROCTracer client sees them: calls under the ids and arguments of their HIP
+//! twins, and device work as `HIP_OPS` records on the client's clock.
+//!
+//! It does not know how a call was intercepted.
+
+mod call;
+pub mod cuda;
+pub mod hip;
+pub mod opencl;
+mod timeline;
+mod work;
+
+pub use call::TwinCall;
+pub use timeline::{Span, Timeline};
+pub use work::{Launch, Work, has_launched};
+
+use kernscope_subscribers::{domain, wants_any};
+
+/// Whether a client wants calls or device work now.
+#[inline(always)]
+pub fn wanted() -> bool {
+    wants_any(domain::HIP_API) | wants_any(domain::HIP_OPS)
+}

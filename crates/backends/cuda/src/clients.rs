@@ -1,0 +1,101 @@
+//! Showing calls to ROCTracer clients, on the program's threads.
+//!
+//! Only a thread's outermost call with a twin is shown: `cudaMemcpy` is one `hipMemcpy`, whatever
+//! driver calls it makes. Their work is charged to it.
+
+use std::cell::{Cell, UnsafeCell};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Mutex, MutexGuard};
+
+use kernscope_collector::Backend;
+use kernscope_twins::cuda::Twin;
+use kernscope_twins::{Launch, TwinCall};
+
+use crate::Cuda;
+use crate::callbacks::widen;
+use crate::client_clock::Anchor;
+use crate::functions::{ByCallback, Role};
+use crate::launches::Launches;
+use crate::layout::CallbackData;
+
+/// The domain, callback id and correlation id of a call.
+type CallKey = (u32, u32, u32);
+
+/// Has no destructor, so exit handlers can make calls.
+struct Outermost {
+    key: Cell<Option<CallKey>>,
+    /// The client's id for it, while the call itself runs.
+    correlation: Cell<u64>,
+    /// Touched only by the call that set `key`.
+    shown: UnsafeCell<Option<TwinCall>>,
+}
+
+thread_local! {
+    static OUTERMOST: Outermost =
+        const { Outermost { key: Cell::new(None), correlation: Cell::new(0), shown: UnsafeCell::new(None) } };
+}
+
+pub struct Clients {
+    pub twins: ByCallback<Twin>,
+    /// Precedes all work that a client wants.
+    pub first_anchor: Anchor,
+    launches: Mutex<Launches>,
+}
+
+impl Clients {
+    pub fn new(cuda: &Cuda) -> Self {
+        Self {
+            twins: ByCallback::new(&cuda.cupti, |_, name| Twin::of(name)),
+            first_anchor: Anchor::now(cuda.process.tick_source()),
+            launches: Mutex::default(),
+        }
+    }
+
+    pub fn launches(&self) -> MutexGuard<'_, Launches> {
+        self.launches.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    /// # Safety
+    /// `call` is CUPTI's, for this domain and id.
+    #[inline(never)]
+    pub unsafe fn on_enter(&self, cuda: &Cuda, domain: u32, id: u32, call: &CallbackData) {
+        OUTERMOST.with(|outermost| {
+            if let Some(twin) = self.twins.get(domain, id).filter(|_| outermost.key.get().is_none()) {
+                outermost.key.set(Some((domain, id, call.correlation)));
+                // SAFETY: this call set the key, and the parameters are CUPTI's for it.
+                let shown = unsafe {
+                    *outermost.shown.get() =
+                        TwinCall::new(twin.function, || twin.translate(call.parameters.cast()));
+                    &mut *outermost.shown.get()
+                };
+                if let Some(shown) = shown {
+                    shown.enter();
+                    outermost.correlation.set(shown.correlation());
+                }
+            }
+            if let Some(Role::LaunchKernel | Role::LaunchGraph | Role::Copy) = cuda.functions.role(domain, id)
+                && let Some(launch) = Launch::now(outermost.correlation.get())
+            {
+                // The thread that enabled records may not have turned activity on yet.
+                if !cuda.active.load(SeqCst) {
+                    cuda.resume();
+                }
+                self.launches().add(widen(call.correlation), launch);
+            }
+        });
+    }
+
+    #[inline(never)]
+    pub fn on_exit(&self, domain: u32, id: u32, call: &CallbackData) {
+        OUTERMOST.with(|outermost| {
+            if outermost.key.get() == Some((domain, id, call.correlation)) {
+                outermost.correlation.set(0);
+                // SAFETY: this call set the key.
+                if let Some(shown) = unsafe { &mut *outermost.shown.get() } {
+                    shown.exit();
+                }
+                outermost.key.set(None);
+            }
+        });
+    }
+}

@@ -1,0 +1,108 @@
+//! Showing calls and finished commands to ROCTracer clients.
+
+use std::sync::Mutex;
+
+use kernscope_collector::guard;
+use kernscope_collector::record::DeviceOp;
+use kernscope_model::CopyKind;
+use kernscope_subscribers::timestamp;
+use kernscope_twins::{Launch, Span, Timeline, TwinCall, opencl};
+
+use crate::cl;
+use crate::commands::Work;
+use crate::functions::{Function, index};
+use crate::pending::lock;
+
+/// Makes `call` between the entry and the exit of its twin. It gets the client's correlation id, or zero.
+///
+/// # Safety
+/// `arguments` are the program's, for `function`.
+pub unsafe fn show(
+    function: &Function,
+    arguments: &mut [usize],
+    call: impl FnOnce(&mut [usize], u64) -> usize,
+) -> usize {
+    let result = std::cell::Cell::new(0);
+    let mut shown = guard(|| {
+        // SAFETY: the caller's promise.
+        let (twin, arguments) = unsafe { opencl::translate(function.name, arguments, result.as_ptr()) }?;
+        TwinCall::new(twin, || Some(arguments))
+    });
+    let Some(Some(shown)) = &mut shown else { return call(arguments, 0) };
+    guard(|| shown.enter());
+    let returned = call(arguments, shown.correlation());
+    result.set(returned);
+    guard(|| shown.exit());
+    returned
+}
+
+/// What a client's record of a command needs, beside the recorder's.
+pub struct ClientCommand {
+    launch: Launch,
+    /// The command had been queued by then.
+    queued_by_ns: u64,
+    subject: Subject,
+    timeline: &'static Mutex<Timeline>,
+}
+
+enum Subject {
+    /// The program may release the kernel before it has run.
+    Kernel(Vec<u8>),
+    Memory(CopyKind),
+}
+
+impl ClientCommand {
+    /// `None` for work that HIP has no record for.
+    ///
+    /// # Safety
+    /// The driver has just accepted `arguments` for this work.
+    #[cold]
+    pub unsafe fn new(
+        launch: Launch,
+        work: Work,
+        arguments: &[usize],
+        timeline: &'static Mutex<Timeline>,
+    ) -> Option<Box<Self>> {
+        let queued_by_ns = timestamp();
+        let subject = match work {
+            Work::Kernel | Work::Task => Subject::Kernel(
+                // SAFETY: the caller's promise.
+                unsafe {
+                    cl::query_text(
+                        index::clGetKernelInfo,
+                        arguments[1],
+                        cl::KERNEL_FUNCTION_NAME,
+                        <[u8]>::to_vec,
+                    )
+                }
+                .unwrap_or_else(|| b"(unnamed kernel)".into()),
+            ),
+            Work::Native => Subject::Kernel(b"(native kernel)".into()),
+            Work::Memory(kind, _) => Subject::Memory(kind),
+        };
+        let command = Self { launch, queued_by_ns, subject, timeline };
+        command.work(0).has_twin().then(|| Box::new(command))
+    }
+
+    fn work(&self, bytes: u64) -> kernscope_twins::Work<'_> {
+        match &self.subject {
+            Subject::Kernel(name) => kernscope_twins::Work::Kernel { name, in_graph: false },
+            &Subject::Memory(kind) => kernscope_twins::Work::Memory { kind, bytes },
+        }
+    }
+
+    /// `op` has its times, in the device's nanoseconds.
+    #[cold]
+    pub fn deliver(&self, op: &DeviceOp) {
+        let queue = (op.device.ordinal, op.stream);
+        let times = {
+            let mut timeline = lock(self.timeline);
+            if op.sync_device != 0 {
+                timeline.observe(queue.0, op.sync_device, self.launch.at_ns, self.queued_by_ns);
+            }
+            let span = Span { clock: op.timebase, start: op.start, end: op.end };
+            timeline.place_by_bounds(queue, self.launch, span, timestamp())
+        };
+        self.work(op.bytes).deliver(self.launch, queue, times);
+    }
+}
