@@ -45,9 +45,9 @@ def test_a_sleeping_host_is_named_by_its_range(record):
     asleep = sum(row["idle_ns"] for row in report.idle["host_activities"] if row["range"] == "load batch")
     assert asleep > report.idle["total_ns"] / 2
     assert asleep <= report.by_name("ranges", "sum_ns")["load batch"]
-    first_finding = kernscope("report", recording.path).stdout.splitlines()[2]
+    first_finding = kernscope("report", recording.path).stdout.split("\n\n")[1]
     assert first_finding.startswith("1. The device waits for the host")
-    assert "load batch" in first_finding
+    assert "load batch" in " ".join(first_finding.split())
 
 
 def test_a_needless_synchronise_is_blamed_for_the_work_that_it_kept_from_overlapping(record):

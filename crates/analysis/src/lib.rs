@@ -41,7 +41,7 @@ pub use report::{ProcessSummary, Report};
 pub use selection::{Moment, Selection, SelectionError, SelectionSummary};
 pub use shapes::{KernelShape, Shape};
 pub use spread::Spread;
-pub use steps::{Step, StepKind, StepSource, WarmUp};
+pub use steps::{PYTORCH_STEP, Step, StepKind, StepSource, WarmUp};
 pub use tally::Named;
 pub use totals::{CallTotals, CopyTotals, KernelTotals, MarkTotals, RangeTotals};
 pub use unfinished::{LaunchState, OpenCall, Owner, UnfinishedLaunch};

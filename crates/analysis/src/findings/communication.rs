@@ -19,6 +19,7 @@ fn exposed(report: &Report, exposed_ns: u64) -> Option<Finding> {
     let comm_ns = total(report.devices.iter().map(|device| device.comm_ns));
     let waited_ns =
         total(report.collectives.iter().flat_map(|all| &all.workers).map(|worker| worker.waited_ns));
+    let is_matched = report.collectives.is_some();
     let mut text = format!("Communication runs with no compute beside it for {}", cost.words());
     let advice = if waited_ns > comm_ns / 2 {
         text += &format!(
@@ -26,9 +27,12 @@ fn exposed(report: &Report, exposed_ns: u64) -> Option<Finding> {
             percent(waited_ns.min(comm_ns), comm_ns)
         );
         "Even out when the ranks reach their collectives; a faster network would change little."
+    } else if exposed_ns / 2 > total(report.devices.iter().map(|device| device.compute_ns)) && !is_matched {
+        text += ", far longer than all compute.";
+        "Trace the other ranks too: a collective's time includes the wait for the last of them."
     } else {
         text += &format!("; {} of it is overlapped.", percent(comm_ns.saturating_sub(exposed_ns), comm_ns));
-        "Start collectives earlier, on a stream of their own, or send less: lower precision, fewer steps."
+        "Start collectives earlier, on a stream of their own, or send less: lower precision, or less often."
     };
     Some(cost.finding(FindingKind::ExposedCommunication, None, text, advice))
 }

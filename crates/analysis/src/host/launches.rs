@@ -83,6 +83,10 @@ impl Launches {
     }
 
     fn search(&self, correlation: u64) -> Result<usize, usize> {
+        // Work that has outwaited its launch comes in long runs.
+        if self.in_order.front().is_none_or(|first| correlation < first.correlation) {
+            return Err(0);
+        }
         self.in_order.binary_search_by_key(&correlation, |launch| launch.correlation)
     }
 }

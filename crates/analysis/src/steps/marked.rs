@@ -7,6 +7,9 @@ use super::draft::{Draft, Drafts, Work};
 use crate::labels::{Label, Labels};
 use crate::tally::Memo;
 
+/// How the ranges begin that are steps by default.
+pub const PYTORCH_STEP: &str = "ProfilerStep#";
+
 struct OpenStep {
     thread: u32,
     /// `None` for a mark, whose step lasts until the next.
@@ -49,8 +52,7 @@ impl<'a> MarkedSteps<'a> {
     ) -> Option<Label> {
         let (name, number) = (*self.matches.get_or_insert_with(range.name, || {
             let text = &names[range.name];
-            let is_step =
-                self.pattern.map_or_else(|| text.starts_with("ProfilerStep#"), |it| it.is_match(text));
+            let is_step = self.pattern.map_or_else(|| text.starts_with(PYTORCH_STEP), |it| it.is_match(text));
             is_step.then(|| split_number(text)).map(|(name, number)| (labels.of_text(name), number))
         }))?;
         let now = range.time.start;

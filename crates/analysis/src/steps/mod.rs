@@ -15,6 +15,7 @@ use self::draft::Signature;
 pub(crate) use self::draft::{Drafts, Feature, Work};
 pub(crate) use self::inferred::InferredSteps;
 pub(crate) use self::marked::MarkedSteps;
+pub use self::marked::PYTORCH_STEP;
 pub use self::warm_up::WarmUp;
 use crate::labels::Labels;
 use crate::statistics::{median, percentile, robust_deviation, total};

@@ -4,7 +4,7 @@ use kernscope_analysis::{CodeTotals, Named, Placed, Report, WaitTotals, short_li
 
 use super::page::Page;
 use super::table::{Column, Table};
-use super::units::{count, duration, percent};
+use super::units::{UNKNOWN, count, duration, percent};
 
 /// The host's part comes last, since the table lists its activities below it.
 fn idle_parts(report: &Report) -> [(&'static str, u64); 4] {
@@ -61,13 +61,20 @@ pub fn waits(report: &Report, limit: usize, page: &mut Page) {
     .print(&report.idle.waits, limit, page);
 }
 
+/// If no work could be traced to any row, the trace lacks the links: nothing was measured.
+fn if_linked(rows: &[Named<CodeTotals>]) -> impl Fn(u64) -> String {
+    let is_linked = rows.iter().any(|row| row.totals.device_ns > 0);
+    move |ns| if is_linked || ns > 0 { duration(ns) } else { UNKNOWN.into() }
+}
+
 pub fn operators(report: &Report, limit: usize, page: &mut Page) {
+    let measured = if_linked(&report.operators);
     Table::<Named<CodeTotals>> {
         title: "OPERATORS",
         name: &|operator, _| operator.name.clone(),
         columns: &[
-            Column("device", &|operator| duration(operator.totals.self_device_ns)),
-            Column("with callees", &|operator| duration(operator.totals.device_ns)),
+            Column("device", &|operator| measured(operator.totals.self_device_ns)),
+            Column("with callees", &|operator| measured(operator.totals.device_ns)),
             Column("host", &|operator| duration(operator.totals.sum_ns)),
             Column("count", &|operator| count(operator.totals.count)),
         ],
@@ -76,12 +83,13 @@ pub fn operators(report: &Report, limit: usize, page: &mut Page) {
 }
 
 pub fn lines(report: &Report, limit: usize, page: &mut Page) {
+    let measured = if_linked(&report.source_lines);
     Table::<Named<CodeTotals>> {
         title: "SOURCE LINES",
         name: &|line, _| short_line(&line.name).to_owned(),
         columns: &[
-            Column("device", &|line| duration(line.totals.self_device_ns)),
-            Column("idle", &|line| duration(line.totals.idle_ns)),
+            Column("device", &|line| measured(line.totals.self_device_ns)),
+            Column("idle", &|line| measured(line.totals.idle_ns)),
             Column("blocked", &|line| duration(line.totals.wait_ns)),
             Column("count", &|line| count(line.totals.count)),
         ],

@@ -6,6 +6,9 @@ use super::page::Page;
 use super::table::{Column, Table};
 use super::units::{count, counted, duration};
 
+/// Less than this may be only a rank that always finishes its collectives later.
+const NOTABLE_OFFSET_NS: u64 = 100_000;
+
 pub fn summary_line(report: &Report) -> Option<String> {
     let all = report.collectives.as_ref()?;
     let matched = counted(all.matched, "collective", "collectives");
@@ -14,10 +17,12 @@ pub fn summary_line(report: &Report) -> Option<String> {
         None => "none is a straggler".into(),
     };
     let clock = all.clocks.iter().max_by_key(|clock| clock.offset_ns.unsigned_abs());
-    let clock = clock.filter(|clock| clock.offset_ns.unsigned_abs() > clock.error_ns).map(|clock| {
-        let (name, offset, error) = (&clock.name, signed(clock.offset_ns), duration(clock.error_ns));
-        format!(" The clock of {name} is {offset} (within {error}) from that of {}.", clock.reference)
-    });
+    let clock = clock
+        .filter(|clock| clock.offset_ns.unsigned_abs() > clock.error_ns.max(NOTABLE_OFFSET_NS))
+        .map(|clock| {
+            let (name, offset, error) = (&clock.name, signed(clock.offset_ns), duration(clock.error_ns));
+            format!(" The clock of {name} is {offset} (within {error}) from that of {}.", clock.reference)
+        });
     let workers = count(all.workers.len() as u64);
     Some(format!("{matched} matched across {workers} workers: {verdict}.{}", clock.unwrap_or_default()))
 }

@@ -60,6 +60,7 @@ impl Section {
             Self::Steps => steps::kinds(report, rows(5, 3), page),
             Self::Ranks => ranks::summary_line(report).iter().for_each(|line| page.sentence(line)),
             Self::Kernels => self.print(report, rows(10, 5), page),
+            Self::Ranges => tables::ranges_but_steps(report, rows(5, 3), page),
             Self::Waits | Self::Shapes => {}
             Self::Calls | Self::Copies if crowded && !report.operators.is_empty() => {}
             Self::Marks if crowded => {}

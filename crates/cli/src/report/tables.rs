@@ -1,7 +1,8 @@
 //! What each table of the report shows.
 
 use kernscope_analysis::{
-    CallTotals, CopyTotals, DeviceSummary, KernelShape, KernelTotals, MarkTotals, Named, RangeTotals, Report,
+    CallTotals, CopyTotals, DeviceSummary, KernelShape, KernelTotals, MarkTotals, Named, PYTORCH_STEP,
+    RangeTotals, Report,
 };
 use kernscope_symbols::shorten;
 
@@ -109,18 +110,28 @@ pub fn calls(report: &Report, limit: usize, page: &mut Page) {
 }
 
 pub fn ranges(report: &Report, limit: usize, page: &mut Page) {
+    ranges_where(|_| true, report, limit, page);
+}
+
+/// Each of PyTorch's steps has a name of its own, and they would fill the table.
+pub fn ranges_but_steps(report: &Report, limit: usize, page: &mut Page) {
+    ranges_where(|name| report.steps.is_empty() || !name.starts_with(PYTORCH_STEP), report, limit, page);
+}
+
+fn ranges_where(is_shown: impl Fn(&str) -> bool, report: &Report, limit: usize, page: &mut Page) {
+    let rows: Vec<_> = report.ranges.iter().filter(|range| is_shown(&range.name)).collect();
     // With no device work recorded, none was measured; a range known only from a graph was never timed.
     let measured = |known: bool, ns| if known { duration(ns) } else { UNKNOWN.into() };
-    Table::<Named<RangeTotals>> {
+    Table::<&Named<RangeTotals>> {
         title: "RANGES",
-        name: &plain_name,
+        name: &|range, _| range.name.clone(),
         columns: &[
             Column("device", &|range| measured(!report.devices.is_empty(), range.totals.device_ns)),
             Column("host", &|range| measured(range.totals.count > 0, range.totals.sum_ns)),
             Column("count", &|range| count(range.totals.count)),
         ],
     }
-    .print(&report.ranges, limit, page);
+    .print(&rows, limit, page);
 }
 
 pub fn marks(report: &Report, limit: usize, page: &mut Page) {

@@ -5,12 +5,14 @@ mod memory_trace;
 
 use std::{env, fs};
 
+use clap::ValueEnum;
 use kernscope_analysis::{Options, Report};
 use kernscope_model::{CallKind, CopyKind, Damage, Ending, Note, RangeKind, Window};
 use unicode_width::UnicodeWidthStr;
 
 use self::memory_trace::{MemoryTrace, job};
 use super::page::Page;
+use super::section::Section;
 use super::text;
 
 const MS: i64 = 1_000_000;
@@ -41,7 +43,7 @@ fn training(mut run: MemoryTrace) -> MemoryTrace {
         run.range("step", RangeKind::Thread, start, start + 9 * MS);
         run.call("cuLaunchKernel", CallKind::Launch, start, start + 4200);
         run.call("cuStreamSynchronize", CallKind::Wait, start + MS, start + 8 * MS);
-        run.copy(CopyKind::HostToDevice, Some(24 << 20), start, start + MS).placement.ranges = step;
+        run.copy(CopyKind::HostToDevice, Some(12 << 20), start + MS / 2, start + MS).placement.ranges = step;
         run.kernel("ampere_sgemm_128x64_tn", start + MS, start + 6 * MS).placement.ranges = step;
         run.kernel(ADD, start + 6 * MS, start + 6 * MS + 31_000).placement.captured_ranges = graph;
     }
@@ -67,6 +69,36 @@ fn a_healthy_run() {
     let report = report([run]);
     assert_snapshot("healthy", &full(&report, 100));
     assert_snapshot("narrow", &full(&report, 50));
+}
+
+/// Each rank loads data and reads its loss in every step, and rank 2 loads slowly.
+fn waiting(rank: u32) -> MemoryTrace {
+    let mut run = MemoryTrace::rank(rank);
+    run.process.host = format!("node{}", rank / 2);
+    for step in 0..10 {
+        let start = (step * 30 + i64::from(rank / 2) * 7) * MS;
+        let (loaded, end) = (start + if rank == 2 { 20 } else { 8 } * MS, start + 29 * MS);
+        run.range(&format!("ProfilerStep#{step}"), RangeKind::Thread, start, start + 30 * MS);
+        run.range("/home/user/src/data.py(40): load", RangeKind::Frame, start, loaded);
+        run.range("train.py(7): step", RangeKind::Frame, loaded, end);
+        run.range("aten::mm", RangeKind::Operator, loaded, loaded + 9000);
+        let kernels = [("gemm", loaded + 9000, loaded + 5 * MS), ("ncclKernel", loaded + 5 * MS, end)];
+        for (index, (name, from, to)) in (0..).zip(kernels) {
+            let (at, correlation) = (loaded + index * 10_000, Some((step * 2 + index) as u64));
+            run.call("cudaLaunchKernel", CallKind::Launch, at, at + 4000).correlation = correlation;
+            run.kernel(name, from, to).placement.correlation = correlation;
+        }
+        run.call("cudaStreamSynchronize", CallKind::Wait, loaded + MS, end + 5000);
+    }
+    run
+}
+
+#[test]
+fn a_slow_job_opens_with_its_findings() {
+    let report = report((0..4).map(waiting));
+    assert_snapshot("slow", &full(&report, 100));
+    let every_table = text::sections(&report, Section::value_variants(), Some(3), Page::new(Some(100)));
+    assert_snapshot("slow_in_depth", &every_table);
 }
 
 #[test]
