@@ -1,6 +1,7 @@
 """The full report on a capture of 10 million events, beside DuckDB's group-by of the same files."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -13,13 +14,14 @@ ROUNDS = 7
 CORES = 2
 
 GROUP_BY = """
-import sys, time, duckdb
+import glob, sys, time, duckdb
 database = duckdb.connect(config={"threads": int(sys.argv[2])})
 began = time.perf_counter()
 for table in ("kernels", "calls", "ranges"):
-    database.execute(f'''
-        SELECT name, count(*), sum(duration_ns), min(duration_ns), max(duration_ns)
-        FROM '{sys.argv[1]}/*/{table}*.parquet' GROUP BY name''').fetchall()
+    if glob.glob(files := f"{sys.argv[1]}/*/{table}*.parquet"):
+        database.execute(f'''
+            SELECT name, count(*), sum(duration_ns), min(duration_ns), max(duration_ns)
+            FROM '{files}' GROUP BY name''').fetchall()
 print(time.perf_counter() - began)
 """
 
@@ -34,14 +36,14 @@ def python_with_duckdb() -> str:
     return str(folder / "bin/python")
 
 
-def seconds_and_peak_mib(command: Command) -> tuple[float, float]:
+def seconds_and_usage(command: Command) -> tuple[float, resource.struct_rusage]:
     began = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         sys.exit(f"{command} gave {process.returncode}")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    return time.perf_counter() - began, usage
 
 
 def measure(python: str, workload: str, launches: int) -> None:
@@ -54,15 +56,16 @@ def measure(python: str, workload: str, launches: int) -> None:
         report: Command = [KERNSCOPE, "report", capture.path, "--json"]
         ours, theirs = interleave(
             ROUNDS,
-            lambda: seconds_and_peak_mib(report)[0],
+            lambda: seconds_and_usage(report)[0],
             lambda: float(run([python, "-c", GROUP_BY, capture.path, str(CORES)])),
         )
-        _, peak_mib = seconds_and_peak_mib(report)
+        _, usage = seconds_and_usage(report)
         os.sched_setaffinity(0, all_cores)
     show(f"{workload}: report --json on {events:,} events", ours, "s", at_most=2)
     show(f"{workload}: DuckDB's group-by, without its start", theirs, "s")
     show(f"{workload}: report over DuckDB", ratios(ours, theirs), "times", at_most=3)
-    show(f"{workload}: the report's peak memory", [peak_mib], "MiB")
+    show(f"{workload}: the report's processor time", [usage.ru_utime + usage.ru_stime], "s")
+    show(f"{workload}: the report's peak memory", [usage.ru_maxrss / 1024], "MiB")
 
 
 def main() -> None:
