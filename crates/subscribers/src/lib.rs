@@ -10,6 +10,7 @@ mod call;
 mod device;
 pub mod fork;
 pub mod ids;
+pub mod launched;
 pub mod names;
 mod record;
 mod sources;

@@ -4,10 +4,12 @@
 //! driver calls it makes. Their work is charged to it.
 
 use std::cell::{Cell, UnsafeCell};
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, MutexGuard};
 
 use kernscope_collector::Backend;
+use kernscope_subscribers::launched::naming_kernel;
 use kernscope_twins::cuda::Twin;
 use kernscope_twins::{Launch, TwinCall};
 
@@ -26,13 +28,15 @@ struct Outermost {
     key: Cell<Option<CallKey>>,
     /// The client's id for it, while the call itself runs.
     correlation: Cell<u64>,
+    /// CUPTI's symbol of the kernel that it has launched, or null.
+    kernel: Cell<*const c_char>,
     /// Touched only by the call that set `key`.
     shown: UnsafeCell<Option<TwinCall>>,
 }
 
 thread_local! {
     static OUTERMOST: Outermost =
-        const { Outermost { key: Cell::new(None), correlation: Cell::new(0), shown: UnsafeCell::new(None) } };
+        const { Outermost { key: Cell::new(None), correlation: Cell::new(0), kernel: Cell::new(std::ptr::null()), shown: UnsafeCell::new(None) } };
 }
 
 pub struct Clients {
@@ -62,6 +66,7 @@ impl Clients {
         OUTERMOST.with(|outermost| {
             if let Some(twin) = self.twins.get(domain, id).filter(|_| outermost.key.get().is_none()) {
                 outermost.key.set(Some((domain, id, call.correlation)));
+                outermost.kernel.take();
                 // SAFETY: this call set the key, and the parameters are CUPTI's for it.
                 let shown = unsafe {
                     *outermost.shown.get() =
@@ -72,6 +77,9 @@ impl Clients {
                     shown.enter();
                     outermost.correlation.set(shown.correlation());
                 }
+            }
+            if cuda.functions.role(domain, id) == Some(Role::LaunchKernel) && outermost.key.get().is_some() {
+                outermost.kernel.set(call.symbol_name);
             }
             if let Some(Role::LaunchKernel | Role::LaunchGraph | Role::Copy) = cuda.functions.role(domain, id)
                 && let Some(launch) = Launch::now(outermost.correlation.get())
@@ -90,9 +98,13 @@ impl Clients {
         OUTERMOST.with(|outermost| {
             if outermost.key.get() == Some((domain, id, call.correlation)) {
                 outermost.correlation.set(0);
+                let kernel = outermost.kernel.take();
+                // SAFETY: a symbol lasts as long as its kernel's module.
+                let name =
+                    || (!kernel.is_null()).then(|| unsafe { CStr::from_ptr(kernel) }.to_bytes().into());
                 // SAFETY: this call set the key.
                 if let Some(shown) = unsafe { &mut *outermost.shown.get() } {
-                    shown.exit();
+                    naming_kernel(&name, || shown.exit());
                 }
                 outermost.key.set(None);
             }

@@ -5,12 +5,13 @@ use std::sync::Mutex;
 use kernscope_collector::guard;
 use kernscope_collector::record::DeviceOp;
 use kernscope_model::CopyKind;
+use kernscope_subscribers::launched::naming_kernel;
 use kernscope_subscribers::timestamp;
 use kernscope_twins::{Launch, Span, Timeline, TwinCall, opencl};
 
 use crate::cl;
 use crate::commands::Work;
-use crate::functions::{Function, index};
+use crate::functions::{Action, Function, index};
 use crate::pending::lock;
 
 /// Makes `call` between the entry and the exit of its twin. It gets the client's correlation id, or zero.
@@ -32,8 +33,19 @@ pub unsafe fn show(
     guard(|| shown.enter());
     let returned = call(arguments, shown.correlation());
     result.set(returned);
-    guard(|| shown.exit());
+    let launched = matches!(function.action, Action::Enqueue(Work::Kernel | Work::Task, ..))
+        && returned as i32 == cl::SUCCESS;
+    // SAFETY: the driver has just accepted the kernel.
+    let name = || launched.then(|| unsafe { kernel_name(arguments[1]) }).flatten();
+    guard(|| naming_kernel(&name, || shown.exit()));
     returned
+}
+
+/// # Safety
+/// `kernel` is a live `cl_kernel`.
+unsafe fn kernel_name(kernel: usize) -> Option<Vec<u8>> {
+    // SAFETY: the caller's promise.
+    unsafe { cl::query_text(index::clGetKernelInfo, kernel, cl::KERNEL_FUNCTION_NAME, <[u8]>::to_vec) }
 }
 
 /// What a client's record of a command needs, beside the recorder's.
@@ -67,15 +79,7 @@ impl ClientCommand {
         let subject = match work {
             Work::Kernel | Work::Task => Subject::Kernel(
                 // SAFETY: the caller's promise.
-                unsafe {
-                    cl::query_text(
-                        index::clGetKernelInfo,
-                        arguments[1],
-                        cl::KERNEL_FUNCTION_NAME,
-                        <[u8]>::to_vec,
-                    )
-                }
-                .unwrap_or_else(|| b"(unnamed kernel)".into()),
+                unsafe { kernel_name(arguments[1]) }.unwrap_or_else(|| b"(unnamed kernel)".into()),
             ),
             Work::Native => Subject::Kernel(b"(native kernel)".into()),
             Work::Memory(kind, _) => Subject::Memory(kind),
