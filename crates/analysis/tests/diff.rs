@@ -180,3 +180,18 @@ fn a_huge_change_needs_only_a_few_launches() {
         assert!(kernel(&Diff::of(&[base], &[new], Some(5.0)), "blur").failed, "{steps} steps");
     }
 }
+
+#[test]
+fn the_least_disturbed_runs_are_compared_if_a_neighbour_slowed_most_of_one_side() {
+    let side = |neighbours: [f64; 3], seed: u64, program| -> Vec<_> {
+        let run = |(neighbour, seed)| Machine { neighbour, seed, ..SHARED }.run(STEPS, program);
+        neighbours.into_iter().zip(seed..).map(run).collect()
+    };
+    let (mostly_slowed, undisturbed) = ([1.0, 0.0, 1.0], [0.0; 3]);
+    let diff = Diff::of(&side(mostly_slowed, 1, UNCHANGED), &side(undisturbed, 4, SLOW_BLUR), Some(5.0));
+    let blur = kernel(&diff, "blur");
+    assert!(blur.failed && (blur.change_percent.unwrap() - 20.0).abs() < 4.0, "{blur:?}");
+    assert!(
+        !Diff::of(&side(undisturbed, 1, UNCHANGED), &side(mostly_slowed, 4, UNCHANGED), Some(5.0)).failed
+    );
+}

@@ -172,12 +172,20 @@ impl Machine {
                 } else {
                     let corrected = difference(&levels, &others.levels);
                     let corrected = Runs::split(&corrected, raw.base.len());
+                    // If the middle runs met the machine in different states, the least disturbed may not have.
+                    let mut drift = common.shift().abs();
+                    let (base, new) = common.lowest();
+                    let drift_at_best = (common.new[new] - common.base[base]).abs();
+                    if drift > drift_at_best + LEAST_DRIFT.ln() {
+                        (finding.base_ns, finding.new_ns) = (raw.base[base].exp(), raw.new[new].exp());
+                        drift = drift_at_best;
+                    }
                     // An unchanged kernel among faster ones is not slower, so the correction can only shrink.
-                    finding.own = nearer_zero(raw.shift(), corrected.shift());
+                    finding.own = nearer_zero((finding.new_ns / finding.base_ns).ln(), corrected.shift());
                     finding.margin = corrected.margin(chance);
                     let own_scatter = scatter(&changes).min(scatter(&difference(&changes, &others.wander)));
                     let jumpiness = (own_scatter / others.scatter).max(1.0);
-                    margin_within(own_scatter) + UNEVEN_DRIFT * jumpiness * common.shift().abs()
+                    margin_within(own_scatter) + UNEVEN_DRIFT * jumpiness * drift
                 }
             }
         };
@@ -260,6 +268,12 @@ impl<'a> Runs<'a> {
 
     fn shift(&self) -> f64 {
         median(self.new) - median(self.base)
+    }
+
+    /// The index of the run with the lowest figure, on each side.
+    fn lowest(&self) -> (usize, usize) {
+        let lowest = |runs: &[f64]| (0..runs.len()).min_by(|&a, &b| runs[a].total_cmp(&runs[b])).unwrap_or(0);
+        (lowest(self.base), lowest(self.new))
     }
 
     /// A two-sample t interval. With one run on each side there is no scatter to see.
