@@ -11,7 +11,7 @@ from long_traces import Cost, cost_of, cost_of_report, lengthen, real_traces, re
 RANK_BYTES = 50e6
 # Longer than the one step that the real traces hold.
 PERIOD_US = 20_000
-ROUNDS = 5
+ROUNDS = 3
 TIMES_FASTER = 20
 
 

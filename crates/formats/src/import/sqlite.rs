@@ -65,7 +65,7 @@ impl Database {
     /// None, if there is no such table or view.
     pub fn columns(&self, table: &str) -> Vec<String> {
         let statement = self.connection.prepare(&format!("SELECT * FROM \"{table}\""));
-        statement.map_or(Vec::new(), |it| it.column_names().into_iter().map(str::to_owned).collect())
+        statement.map_or(Vec::new(), |it| it.column_names().map(str::to_owned).collect())
     }
 
     pub fn has(&self, table: &str) -> bool {

@@ -135,7 +135,7 @@ pub fn read_rocpd(database: &mut Database, context: &Context) -> Result<Vec<Buil
         let sql = ROCPD_PARTS.iter().fold(template.to_owned(), |sql, (name, part)| sql.replace(name, part));
         let mut header = None;
         database.query(table, &sql, |found| {
-            let names = || Header::new(found.as_ref().column_names().into_iter().map(str::as_bytes));
+            let names = || Header::new(found.as_ref().column_names().map(str::as_bytes));
             run.push(layout, &header.get_or_insert_with(names).row(|place| sqlite::cell(found, place)))
         })?;
     }

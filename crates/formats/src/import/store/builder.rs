@@ -19,6 +19,7 @@ use crate::import::{trouble, vocabulary};
 pub const NO_ROOM: &str = "cannot use a temporary file; set TMPDIR to a folder with room";
 /// A clock that reads more than this when tracing begins did not start with the trace.
 const CLOCK_HEAD_START_NS: i64 = 60_000_000_000;
+const YEAR_2001_NS: i64 = 10i64.pow(18);
 
 pub struct Builder {
     pub process: Process,
@@ -194,8 +195,9 @@ impl Builder {
             self.counters[Counter::Untimed as usize] += self.at_zero[1];
         }
         // Some tools rewrite the times as absolute ones, and leave the epoch in the file.
-        let is_relative = self.end() < self.epoch_ns / 2 && self.end().checked_add(self.epoch_ns).is_some();
-        let shift = if is_relative { self.epoch_ns } else { 0 };
+        let is_absolute = self.epoch_ns.min(self.end()) > YEAR_2001_NS;
+        let fits = self.end().checked_add(self.epoch_ns).is_some();
+        let shift = if fits && !is_absolute { self.epoch_ns } else { 0 };
 
         let unlinked = Unlinked {
             events: self.events.finish().context(NO_ROOM)?,

@@ -38,7 +38,7 @@ impl OpenRanges {
         match range.kind {
             RangeKind::Thread => {
                 let lender = self.lender.and_then(|lender| self.threads.get(&lender));
-                if !lender.is_some_and(|lender| lender.ranges.around(range.time).next().is_some()) {
+                if lender.is_none_or(|lender| lender.ranges.around(range.time).next().is_none()) {
                     self.lender = Some(range.thread);
                 }
                 self.threads.entry(range.thread).or_default().ranges.push(range);

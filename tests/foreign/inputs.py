@@ -1,0 +1,51 @@
+"""The real files, which are read where they lie, and what the tests ask about any trace."""
+
+import gzip
+import json
+import os
+
+import pytest
+
+from support.commands import kernscope
+from support.paths import ROOT
+
+DATA = ROOT.parent / "shared/data"
+WORK = ("kernels", "memory_ops", "kernel_sum_ns", "span_ns", "busy_ns", "compute_ns", "comm_ns", "overlap_ns")
+
+
+def real(name):
+    path = DATA / name
+    if not path.exists():
+        assert "CI" not in os.environ, f"{path} is missing"
+        pytest.skip(f"{path} is missing")
+    return path
+
+
+def public(name):
+    return real(f"traces/public/{name}")
+
+
+def unpacked(name):
+    return gzip.decompress(public(name).read_bytes())
+
+
+def report(*inputs):
+    return json.loads(kernscope("report", "--json", *inputs).stdout)
+
+
+def refusal(*inputs):
+    return kernscope("report", *inputs, status=1).stderr
+
+
+def query(sql, *inputs):
+    answer = kernscope("query", *inputs, "--json", "--sql", sql).stdout
+    return [tuple(row.values()) for row in json.loads(answer)]
+
+
+def work(found):
+    """The figures of each device in a report."""
+    return [{key: device[key] for key in WORK} for device in found["devices"]]
+
+
+def totals(rows):
+    return {row["name"]: (row["count"], row["sum_ns"]) for row in rows}
