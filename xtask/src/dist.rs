@@ -21,8 +21,8 @@ struct Library {
     soname: &'static str,
     /// Other names that it is opened by.
     aliases: &'static [&'static str],
-    /// An alias of another library, to depend on: the loader then knows that library by this name too.
-    introduces: Option<&'static str>,
+    /// Names of libraries beside it, to depend on. The loader then knows each by that name, even an alias.
+    introduces: &'static [&'static str],
 }
 
 const LIBRARIES: &[Library] = &[
@@ -31,28 +31,60 @@ const LIBRARIES: &[Library] = &[
         folder: "crates/runtime",
         soname: "libkernscope.so",
         aliases: &[],
-        introduces: None,
+        introduces: &[],
     },
     Library {
         package: "kernscope-roctx",
         folder: "crates/abi/roctx",
         soname: "libroctx64.so.4",
         aliases: &["libroctx64.so"],
-        introduces: None,
+        introduces: &[],
+    },
+    Library {
+        package: "kernscope-roctx-sdk",
+        folder: "crates/abi/roctx-sdk",
+        soname: "librocprofiler-sdk-roctx.so.1",
+        aliases: &["librocprofiler-sdk-roctx.so"],
+        introduces: &["libroctx64.so.4"],
+    },
+    Library {
+        package: "kernscope-roctracer-stubs",
+        folder: "crates/abi/roctracer-stubs",
+        soname: "libroctracer64.so.4",
+        aliases: &["libroctracer64.so"],
+        introduces: &[],
     },
     Library {
         package: "kernscope-dump-library",
         folder: "crates/abi/dump",
         soname: "libkernscope-dump.so",
         aliases: &[],
-        introduces: None,
+        introduces: &[],
     },
     Library {
         package: "kernscope-preload",
         folder: "crates/preload",
         soname: "libkernscope-preload.so",
         aliases: &[],
-        introduces: Some("libroctx64.so"),
+        introduces: &["libroctx64.so", "librocprofiler-sdk-roctx.so"],
+    },
+];
+
+/// Clients of ROCTracer, in `lib/roctracer`.
+const TRACER_TOOL: &[Library] = &[
+    Library {
+        package: "kernscope-tracer-tool",
+        folder: "crates/tracer/tool",
+        soname: "libroctracer_tool.so",
+        aliases: &[],
+        introduces: &[],
+    },
+    Library {
+        package: "kernscope-file-plugin",
+        folder: "crates/tracer/file-plugin",
+        soname: "libfile_plugin.so",
+        aliases: &[],
+        introduces: &[],
     },
 ];
 
@@ -78,17 +110,36 @@ fn install_programs(workspace: &Workspace) -> Result<()> {
 }
 
 fn install_libraries(workspace: &Workspace) -> Result<()> {
-    let artifacts = cargo_build(workspace, "injected", LIBRARIES.iter().map(|library| library.package))?;
+    let packages = LIBRARIES.iter().chain(TRACER_TOOL).map(|library| library.package);
+    let artifacts = cargo_build(workspace, "injected", packages)?;
     let lib = workspace.dist().join("lib");
+    link_into(workspace, &lib, LIBRARIES, &artifacts, None)?;
+    link_into(
+        workspace,
+        &lib.join("roctracer"),
+        TRACER_TOOL,
+        &artifacts,
+        Some(&lib.join("libroctracer64.so.4")),
+    )
+}
+
+/// Each library calls `above`, which is in the folder above `lib`.
+fn link_into(
+    workspace: &Workspace,
+    lib: &Path,
+    libraries: &[Library],
+    artifacts: &[Value],
+    above: Option<&Path>,
+) -> Result<()> {
     // The linker's flags are in this file, so it is an input too.
     let recipe = workspace.root.join(file!());
-    for library in LIBRARIES {
+    for library in libraries {
         let folder = workspace.root.join(library.folder);
-        let archive = archive_of(&artifacts, &folder)
+        let archive = archive_of(artifacts, &folder)
             .with_context(|| format!("{} is not a staticlib in {}", library.package, library.folder))?;
         let exports = folder.join("exports.map");
         refresh(&lib.join(library.soname), &[&archive, &exports, &recipe], |output| {
-            link(workspace, library, &archive, &exports, output)
+            link(workspace, library, &archive, &exports, above, output)
         })?;
         for alias in library.aliases {
             if !fs::read_link(lib.join(alias)).is_ok_and(|target| target == Path::new(library.soname)) {
@@ -131,10 +182,14 @@ fn link(
     library: &Library,
     archive: &Path,
     exports: &Path,
+    above: Option<&Path>,
     output: &Path,
 ) -> Result<()> {
     let mut linker = Command::new("cc");
-    if let Some(alias) = library.introduces {
+    if let Some(above) = above {
+        linker.arg("-Wl,--no-as-needed,--disable-new-dtags,-rpath,$ORIGIN/..").arg(above);
+    }
+    for alias in library.introduces {
         // The linker records a dependency's soname, so it is shown an empty library with the alias for one.
         let empty = workspace.dist().with_file_name("injected").join(alias);
         Command::new("cc")

@@ -57,6 +57,14 @@ impl Process {
         }
     }
 
+    /// The program pauses or resumes. From then on the process keeps its own windows, which takes the helper.
+    pub fn switch_for_program(&'static self, recording: bool) {
+        if !self.helper.has_begun() {
+            self.start_helper();
+        }
+        self.switch(recording);
+    }
+
     /// Has the back ends send all finished work, and waits for that a bounded time.
     pub fn flush(&self) {
         // A client's code may run on the helper thread, which cannot wait for itself.
@@ -194,7 +202,8 @@ pub(crate) fn flush_at_exit() {
     }
 }
 
-pub(crate) fn with_signals_blocked<R>(work: impl FnOnce() -> R) -> R {
+/// A thread that `work` starts inherits the mask, so the program's signals never go to it.
+pub fn with_signals_blocked<R>(work: impl FnOnce() -> R) -> R {
     let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     // SAFETY: each set is written before it is read.
     unsafe {

@@ -22,7 +22,7 @@ pub use attach::{clients_expected, expect_clients};
 pub use backend::{Backend, Occasion};
 pub use emitter::{Emitter, emit, with_emitter};
 pub use guard::guard;
-pub use helper::farewell;
+pub use helper::{farewell, with_signals_blocked};
 pub use kernscope_ring::clock::TickSource;
 pub use kernscope_ring::record::{self, runtime};
 pub use per_process::PerProcess;

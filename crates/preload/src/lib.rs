@@ -5,6 +5,7 @@
 //! for a child of `vfork`.
 
 mod libraries;
+mod roctx;
 #[cfg(target_arch = "x86_64")]
 mod variadic;
 

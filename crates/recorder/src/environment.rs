@@ -15,7 +15,7 @@ use crate::Options;
 use crate::rendezvous::{Rendezvous, listable_path};
 
 const CORE: &str = "libkernscope.so";
-const PRELOADED: [&str; 2] = ["libkernscope-preload.so", "libroctx64.so.4"];
+const PRELOADED: [&str; 3] = ["libkernscope-preload.so", "libroctx64.so.4", "librocprofiler-sdk-roctx.so.1"];
 
 /// The folder that holds `lib/` and `include/`: the one above this program's.
 pub fn prefix() -> Result<PathBuf> {
@@ -75,6 +75,12 @@ pub fn prepare(
         }
         command.env(name, &core);
     }
+    // HSA's list has spaces between its entries. AMD's own builds ignore it once rocprofiler-sdk is in use.
+    let tools = var_os("HSA_TOOLS_LIB").unwrap_or_default();
+    let others = tools.as_bytes().split(|&byte| byte == b' ').map(OsStr::from_bytes);
+    let others = others.filter(|tool| !tool.is_empty() && !Path::new(tool).ends_with(CORE));
+    let tools = [core.as_os_str()].into_iter().chain(others).collect::<Vec<_>>().join(OsStr::new(" "));
+    command.env("HSA_TOOLS_LIB", tools).env("HSA_TOOLS_ROCPROFILER_V1_TOOLS", "1");
     // First, because ocl-icd 2.3.1 cuts the list to one entry for child processes. An outer recording's is left out.
     let layers = var_os("OPENCL_LAYERS").unwrap_or_default();
     let others = std::env::split_paths(&layers).filter(|layer| !layer.ends_with(CORE));

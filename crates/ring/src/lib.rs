@@ -19,6 +19,7 @@ pub mod clock;
 mod control;
 pub mod handover;
 pub mod linkage;
+pub mod loaded;
 mod mapping;
 mod reader;
 pub mod record;

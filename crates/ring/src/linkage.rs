@@ -1,6 +1,10 @@
 //! How the pieces inside a traced process find the recorder, and each other.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use crate::loaded::{self, Library};
 
 /// The path of the recorder's socket. With no such variable, every library of ours is inert.
 pub const SOCKET_VARIABLE: &CStr = c"KERNSCOPE_SOCKET";
@@ -20,6 +24,11 @@ pub const DUMP_FOLDER_VARIABLE: &CStr = c"KERNSCOPE_DUMP_FOLDER";
 
 /// How the names of accelerator runtimes' libraries begin.
 pub const RUNTIME_LIBRARIES: [&str; 4] = ["libOpenCL", "libcuda.so", "libcudart", "libamdhip64"];
+
+pub const CORE_LIBRARY: &str = "libkernscope.so";
+/// How the names of ROC-TX's libraries begin. Python's wheels add a hash.
+pub const ROCTX_LIBRARY: &[u8] = b"libroctx64";
+pub const NEWER_ROCTX_LIBRARY: &[u8] = b"librocprofiler-sdk-roctx";
 
 /// Where launchers put a rank, innermost launcher first: `torchrun` may run under `srun`.
 pub const RANK_VARIABLES: [&CStr; 8] = [
@@ -73,27 +82,54 @@ pub struct CoreTable {
     pub range_stop: extern "C" fn(u64),
     /// The watcher is called once, from inside this thread's next launch of a kernel.
     pub watch_next_launch: extern "C" fn(LaunchWatcher, u32),
+    /// The table that `libroctracer64` jumps through.
+    pub roctracer: extern "C" fn() -> *const c_void,
+    /// A copy of ROC-TX, which holds this address, is being loaded.
+    pub roctx_loaded: extern "C" fn(usize),
+    /// The program itself pauses or resumes its recording.
+    pub switch_recording: extern "C" fn(bool),
+    /// Takes the thing's id or handle, and the name.
+    pub give_name: unsafe extern "C" fn(Named, u64, *const c_char),
+    /// In a launch's exit callback, its kernel's name, for the caller to `free`. Otherwise null.
+    pub launched_kernel: extern "C" fn() -> *mut c_char,
+}
+
+/// What a program can give a name to.
+#[derive(Clone, Copy)]
+#[repr(u32)]
+pub enum Named {
+    Thread,
+    HipDevice,
+    HipStream,
+    HsaAgent,
 }
 
 impl CoreTable {
-    /// Loads `libkernscope.so` for good. `None` in a process that is not being recorded.
+    /// Loads the core, in a process that is being recorded.
     pub fn open() -> Option<&'static Self> {
-        type GetTable = extern "C" fn() -> Option<&'static CoreTable>;
-        const RTLD_LAZY: c_int = 1;
-        unsafe extern "C" {
-            fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
-            fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
-            fn dlerror() -> *mut c_char;
-        }
-        let path = variable(CORE_VARIABLE)?;
-        // SAFETY: both names are C strings, and the symbol has the type given at `CORE_TABLE_SYMBOL`.
-        let get_table = unsafe {
-            let core = dlopen(path.as_ptr(), RTLD_LAZY);
-            let symbol = if core.is_null() { core } else { dlsym(core, CORE_TABLE_SYMBOL.as_ptr()) };
-            // A failure must not be what the program next reads from `dlerror`.
-            dlerror();
-            std::mem::transmute::<*mut c_void, Option<GetTable>>(symbol)
-        };
-        get_table?().filter(|table| table.size >= size_of::<Self>())
+        Self::of(Library::open(variable(CORE_VARIABLE)?)?)
+    }
+
+    /// The core that is loaded already.
+    pub fn loaded() -> Option<&'static Self> {
+        Self::of(Library::pin(&loaded::first(|object| object.is_named(CORE_LIBRARY.as_bytes()))?)?)
+    }
+
+    /// Loads the core from the folder of the library that holds `address`, or of the file that it links to.
+    pub fn beside(address: usize) -> Option<&'static Self> {
+        let library = loaded::first(|object| object.contains(address))?;
+        let library = Path::new(OsStr::from_bytes(library.to_bytes()));
+        let folders = [library.canonicalize().ok(), Some(library.into())];
+        folders.into_iter().flatten().find_map(|library| {
+            let core = CString::new(library.with_file_name(CORE_LIBRARY).as_os_str().as_bytes()).ok()?;
+            Self::of(Library::open(&core)?)
+        })
+    }
+
+    fn of(core: Library) -> Option<&'static Self> {
+        // SAFETY: the symbol has the type given at `CORE_TABLE_SYMBOL`.
+        let get_table: extern "C" fn() -> Option<&'static Self> =
+            unsafe { core.function(CORE_TABLE_SYMBOL) }?;
+        get_table().filter(|table| table.size >= size_of::<Self>())
     }
 }

@@ -62,6 +62,7 @@ pub struct Allocation {
 pub mod runtime {
     pub const CUDA: u16 = 0;
     pub const OPENCL: u16 = 1;
+    pub const HIP: u16 = 2;
 }
 
 /// A device, as its runtime numbers it.
@@ -85,6 +86,7 @@ pub struct DeviceOp {
     pub kernel: NameKey,
     /// Of a memory operation, or a kernel's shared memory; or [`UNKNOWN`].
     pub bytes: u64,
+    /// Zeros if unknown.
     pub grid: [u64; 3],
     /// Zero outside graphs.
     pub graph_node: u64,
@@ -151,6 +153,11 @@ pub enum Record<'a> {
         allocation: Option<Allocation>,
     },
     DeviceOp(&'a DeviceOp),
+    /// The kernel that a call has handed to the device, where the call itself does not name it.
+    Submitted {
+        correlation: u64,
+        kernel: NameKey,
+    },
     /// The device has not finished this kernel. Its `DeviceOp` may still follow.
     InFlight {
         correlation: u64,
@@ -162,6 +169,11 @@ pub enum Record<'a> {
         correlation: u64,
     },
     Device {
+        key: DeviceKey,
+        name: &'a [u8],
+    },
+    /// The program's own name for a device, which is shown instead of its runtime's.
+    DeviceLabel {
         key: DeviceKey,
         name: &'a [u8],
     },
@@ -221,6 +233,8 @@ impl<'a> Record<'a> {
             Self::GraphNode { node, original } => frame(16, 0, words([node, original, 0], 2), &[]),
             Self::Window { recording } => frame(17, recording.into(), &[], &[]),
             Self::Note { incomplete, text } => frame(18, incomplete.into(), &[], text),
+            Self::DeviceLabel { key, name } => frame(19, bytemuck::cast(key), &[], name),
+            Self::Submitted { correlation, kernel } => frame(20, 0, words([correlation, kernel, 0], 2), &[]),
         }
     }
 
@@ -250,6 +264,8 @@ impl<'a> Record<'a> {
             (16, &[node, original]) => Self::GraphNode { node, original },
             (17, []) => Self::Window { recording: small != 0 },
             (18, []) => Self::Note { incomplete: small != 0, text },
+            (19, []) => Self::DeviceLabel { key: bytemuck::cast(small), name: text },
+            (20, &[correlation, kernel]) => Self::Submitted { correlation, kernel },
             _ => return None,
         })
     }

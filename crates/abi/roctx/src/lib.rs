@@ -11,7 +11,21 @@ use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use kernscope_ring::linkage::CoreTable;
+
 use crate::recording::core_table;
+
+kernscope_ring::sign_library!();
+
+/// A client may have enabled its callbacks before this library was loaded.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static AT_LOAD: extern "C" fn() = {
+    extern "C" fn at_load() {
+        CoreTable::loaded().inspect(|core| (core.roctx_loaded)(&raw const HOOK as usize));
+    }
+    at_load
+};
 
 const ROCTX_DOMAIN: u32 = 6;
 

@@ -19,6 +19,8 @@ const MOST_STREAMS: usize = 1 << 16;
 pub struct Devices {
     numbers: Vec<(DeviceKey, u32)>,
     pub names: BTreeMap<u32, String>,
+    /// The names that the program gave.
+    pub labels: BTreeMap<u32, String>,
     clocks: foldhash::HashMap<DeviceKey, DeviceClock>,
     /// The latest end on each stream: as given, and as placed.
     stream_ends: foldhash::HashMap<(DeviceKey, u32), (u8, u64, i64)>,
@@ -119,7 +121,7 @@ impl Work<'_> {
                 name: kernel.demangled().id(sink),
                 symbol: kernel.raw.id(sink),
                 placement,
-                grid: Some(op.grid),
+                grid: (op.grid != [0; 3]).then_some(op.grid),
                 block: (op.block != [0; 3]).then_some(op.block),
                 registers: (op.registers != 0).then_some(op.registers),
                 shared_bytes: bytes.and_then(|bytes| bytes.try_into().ok()),

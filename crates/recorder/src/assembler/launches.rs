@@ -75,6 +75,13 @@ impl Launches {
         }
     }
 
+    #[inline]
+    pub fn name(&mut self, correlation: u64, kernel: Rc<Symbol>) {
+        if let Some(launch) = self.awaited.get_mut(&correlation) {
+            launch.name = kernel;
+        }
+    }
+
     /// No work will come of it.
     pub fn cancel(&mut self, correlation: u64) {
         self.awaited.remove(&correlation);

@@ -133,6 +133,9 @@ impl Assembler {
                 self.exit(sink, thread, time, correlation, Outcome { error, allocation });
             }
             Record::DeviceOp(op) => self.device_op(sink, clock, time, op),
+            Record::Submitted { correlation, kernel } => {
+                self.launches.name(correlation, self.labels.symbol(kernel));
+            }
             Record::InFlight { correlation, graph_node, kernel } => {
                 let kernel = (kernel != NO_NAME).then(|| self.labels.symbol(kernel));
                 self.launches.note_in_flight(correlation, graph_node, kernel, time);
@@ -147,6 +150,10 @@ impl Assembler {
             Record::Device { key, name } => {
                 let number = self.devices.number(key);
                 self.devices.names.insert(number, String::from_utf8_lossy(name).trim().to_owned());
+            }
+            Record::DeviceLabel { key, name } => {
+                let number = self.devices.number(key);
+                self.devices.labels.insert(number, String::from_utf8_lossy(name).into());
             }
             Record::Note { incomplete, text } => {
                 self.note(Note { text: String::from_utf8_lossy(text).into(), incomplete })
@@ -358,6 +365,7 @@ impl Assembler {
     /// Fills in what the records have told. `counted` gives the process's own counts.
     pub fn describe(&self, process: &mut Process, counted: impl Fn(Counter) -> u64) {
         process.devices.clone_from(&self.devices.names);
+        process.devices.extend(self.devices.labels.clone());
         process.threads.clone_from(&self.thread_names);
         process.notes.clone_from(&self.notes);
         process.windows = self.windows.describe();

@@ -1,0 +1,16 @@
+//! AMD's ROCTracer interface, over `kernscope_subscribers`.
+//!
+//! It is linked only into `libkernscope.so`, so that a process has one set of pools and callbacks.
+//! `libroctracer64.so.4` jumps here through a [`Table`].
+
+mod activity;
+mod callbacks;
+mod control;
+mod domains;
+mod names;
+mod pool;
+pub mod roctx;
+mod status;
+mod table;
+
+pub use table::{OnLoad, Table, types};
