@@ -37,7 +37,7 @@ pub fn from_hip(function: &CStr, id: u32) -> Option<&'static CStr> {
 
 pub unsafe fn roctracer_op_code(domain: u32, name: *const c_char, op: *mut u32, kind: *mut u32) -> Status {
     let (find, none) = match domain {
-        HIP_API => (hip_api_id as fn(&[u8]) -> _, 0),
+        HIP_API => (hip_api_id as fn(&[u8]) -> Option<u32>, 0),
         HSA_API => (hsa_api_id as _, HSA_API_COUNT),
         _ => return Err(Error::Domain),
     };
