@@ -96,6 +96,8 @@ pub const ASCEND: &str = r#"[
 {"ph":"f","cat":"async_npu","id":1,"pid":800,"tid":3,"ts":"1704161511420308.003"},
 {"ph":"X","name":"MatMul","pid":800,"tid":3,"ts":"1704161511420308.003","dur":1.0004,"args":{"Task Type":"AI_CORE"}},
 {"ph":"X","name":"EVENT_WAIT","pid":800,"tid":3,"ts":"1704161511420310","dur":5,"args":{"Task Type":"EVENT_WAIT_SQE"}},
+{"ph":"s","cat":"async_npu","id":2,"pid":5,"tid":5,"ts":"1704161511420309"},
+{"ph":"f","cat":"async_npu","id":2,"pid":9,"tid":0,"ts":"1704161511420310"},
 {"ph":"X","name":"Notify_Wait","pid":9,"tid":1,"ts":"1704161511420311","dur":1},
 {"ph":"X","name":"hcom_allReduce__586_2_1","pid":9,"tid":0,"ts":"1704161511420310","dur":5},
 {"ph":"X","name":"Free","pid":11,"tid":0,"ts":"1704161511420309","dur":1},
@@ -107,9 +109,9 @@ fn ascend_counts_a_collective_once_and_no_wait_as_work() {
     let events = [
         "1704161511420306491+9000 thread ProfilerStep#1",
         r#"1704161511420308003+1000 kernel MatMul from 5 ["ProfilerStep#1"]"#,
-        "1704161511420310000+5000 kernel hcom_allReduce",
+        r#"1704161511420310000+5000 kernel hcom_allReduce from 5 ["ProfilerStep#1"]"#,
     ];
-    check(ASCEND, &events, "passed_over 1, work_without_call 1");
+    check(ASCEND, &events, "passed_over 1");
 }
 
 fn kernel(name: &str, start: impl std::fmt::Display, duration: i64) -> String {

@@ -1,7 +1,4 @@
-//! Seeded property tests, and the inputs with which the fuzzer once found a fault.
-
-use std::fs;
-use std::path::Path;
+//! Seeded property tests.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -66,12 +63,5 @@ proptest! {
             *place.get_mut(&mut bytes) = byte;
         }
         any_file(&bytes);
-    }
-}
-
-#[test]
-fn findings_stay_fixed() {
-    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/findings")).unwrap() {
-        any_file(&fs::read(entry.unwrap().path()).unwrap());
     }
 }

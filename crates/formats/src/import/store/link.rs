@@ -219,7 +219,9 @@ impl ArrowHeads<'_> {
                 self.current.push((head.time, head.thread, head.correlation));
             }
         }
-        let index = self.current.iter().position(|&(_, on, _)| on == stream)?;
+        // A collective's row is no stream, but an arrow that is exact to the nanosecond needs none.
+        let exact = || self.current.iter().position(|(time, ..)| time.duration() == 0);
+        let index = self.current.iter().position(|&(_, on, _)| on == stream).or_else(exact)?;
         self.current.remove(index).2
     }
 }
