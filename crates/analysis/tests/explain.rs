@@ -177,7 +177,8 @@ fn steps_are_inferred_from_what_repeats() {
     let model = format!("embed {} head ", "attend mlp ".repeat(12));
     check(model.repeat(6), &[(6, 26)]);
     check(format!("{model} | update ").repeat(6), &[(6, 27)]);
-    check("a b a c b c c ".repeat(9), &[(9, 7)]);
+    // The cut falls inside the loop's body, which leaves a part of a step at each end.
+    check("a b a c b c c ".repeat(9), &[(8, 7)]);
     check(format!("big big sample | {}", "small small sample | ".repeat(7)).repeat(3), &[(21, 3), (3, 3)]);
     check(
         format!("{}{}", "forward backward update | ".repeat(10), "forward | ".repeat(4)).repeat(2),
