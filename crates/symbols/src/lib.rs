@@ -5,4 +5,4 @@ mod demangle;
 mod shorten;
 
 pub use demangle::demangle;
-pub use shorten::shorten;
+pub use shorten::{bare_name, shorten};

@@ -71,6 +71,15 @@ pub fn shorten(name: &str, width: usize) -> String {
     }
 }
 
+/// The function's own name, without scopes, template arguments or parameters.
+pub fn bare_name(name: &str) -> &str {
+    let scopes = split_outside_brackets(name, "::").unwrap_or_default();
+    let function = scopes.last().copied().unwrap_or(name);
+    let bare = &function[..function.find(['<', '(']).unwrap_or(function.len())];
+    let bare = bare.rsplit(' ').next().unwrap_or(bare);
+    if bare.is_empty() { name } else { bare }
+}
+
 /// A function, type or value. A lambda stands as the function that defines it.
 struct Entity<'a> {
     scopes: Vec<&'a str>,
