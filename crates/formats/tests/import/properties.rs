@@ -1,4 +1,7 @@
-//! Seeded property tests.
+//! Seeded property tests, and the inputs with which the fuzzer once found a fault.
+
+use std::fs;
+use std::path::Path;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -63,5 +66,12 @@ proptest! {
             *place.get_mut(&mut bytes) = byte;
         }
         any_file(&bytes);
+    }
+}
+
+#[test]
+fn findings_stay_fixed() {
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/import/findings")).unwrap() {
+        any_file(&fs::read(entry.unwrap().path()).unwrap());
     }
 }

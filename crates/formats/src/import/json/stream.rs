@@ -118,6 +118,8 @@ impl Stream {
         loop {
             match self.pass_commas(is_first, closing)? {
                 Some(next) if next == closing => break self.window.consume(1),
+                // The wrong bracket would pass for an empty value, again and again.
+                Some(b'}' | b']') => break self.stop(Fault::Syntax),
                 Some(_) => item(self)?,
                 None => break self.stop(Fault::Short),
             }
