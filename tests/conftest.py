@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from amd.fixtures import hip, hip6  # noqa: E402, F401
+from support.cuda import stand_in  # noqa: E402, F401
 from support.paths import KERNSCOPE, TARGET  # noqa: E402
 from support.recording import Recording  # noqa: E402
 

@@ -7,30 +7,8 @@ import sys
 
 import pytest
 
-from support.commands import run, wait_until
-from support.paths import PROGRAMS, VENDOR
-
-TOOLKITS = {
-    12: ["cuda12/nvidia/cuda_cupti", "cuda12/nvidia/cuda_runtime", "cuda12/nvidia/cuda_nvcc"],
-    13: ["cuda13/nvidia/cu13"],
-}
-
-
-@pytest.fixture(scope="module", params=TOOLKITS)
-def stand_in(request, tmp_path_factory):
-    folders = [VENDOR / folder for folder in TOOLKITS[request.param]]
-    library = tmp_path_factory.mktemp("cupti") / "stand-in.so"
-    run(
-        *["cc", "-O1", "-shared", "-fPIC", "-Wl,-Bsymbolic", PROGRAMS / "cupti_stand_in.c", "-o", library],
-        *[f"-I{folder}/include" for folder in folders],
-        *[
-            f"{folders[0]}/lib/libcupti.so.{request.param}",
-            f"-Wl,-rpath,{folders[0]}/lib",
-            "-ldl",
-            "-pthread",
-        ],
-    )
-    return {"KERNSCOPE_CUPTI": str(library)}
+from support.commands import wait_until
+from support.paths import PROGRAMS
 
 
 def scene(*arguments):
@@ -121,7 +99,9 @@ def test_another_profiler_that_came_first_is_left_alone(record, stand_in):
     ("library", "cause"), [("/nonexistent.so", "does not load"), ("libm.so.6", "has no cupti")]
 )
 def test_an_unusable_cupti_is_explained(record, library, cause):
-    code = "import ctypes, os; print(ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection())"
+    code = "import ctypes, os; ctypes.CDLL('libroctx64.so').roctxRangePushA(b'step');"
+    code += "print(ctypes.CDLL(os.environ['CUDA_INJECTION64_PATH']).InitializeInjection())"
     capture = record([sys.executable, "-c", code], env={"KERNSCOPE_CUPTI": library})
     assert capture.stdout == "1\n"
     assert capture.report().warns_of(cause, "KERNSCOPE_CUPTI")
+    assert capture.report().by_name("ranges", "device_ns") == {"step": None}

@@ -43,16 +43,19 @@ def expect_known_counts(case, report):
         case.none("kernels that end after clFinish", (k for k in kernels if k.end_ns > finish[0].end_ns))
 
 
-@gpu_case()
-def loader_with_layers(case):
+def environment_with_layers(case):
     if not SYSTEM_LOADER.exists():
         raise Skip(f"needs {SYSTEM_LOADER}")
     folder = case.folder / "loader"
     folder.mkdir()
     (folder / SYSTEM_LOADER.name).symlink_to(SYSTEM_LOADER)
     search_path = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-    env = {"LD_LIBRARY_PATH": search_path, "OCL_ICD_VENDORS": "libnvidia-opencl.so.1"}
-    expect_known_counts(case, record_opencl_work(case, env))
+    return {"LD_LIBRARY_PATH": search_path, "OCL_ICD_VENDORS": "libnvidia-opencl.so.1"}
+
+
+@gpu_case()
+def loader_with_layers(case):
+    expect_known_counts(case, record_opencl_work(case, environment_with_layers(case)))
 
 
 @gpu_case()

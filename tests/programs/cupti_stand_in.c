@@ -124,35 +124,58 @@ int initialize(uint32_t first_correlation) {
 
 int is_active(int kind) { return active[kind]; }
 
-static __thread struct {
+typedef struct {
     CUpti_CallbackData data;
+    CUpti_CallbackDomain domain;
     CUpti_CallbackId id;
     uint64_t scratch;
     int result;
-} call;
+} Call;
 
-static void call_back(CUpti_ApiCallbackSite site) {
-    call.data.callbackSite = site;
-    if (enabled[CUPTI_CB_DOMAIN_DRIVER_API][call.id]) callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, call.id, &call.data);
+/* A driver call inside a runtime call shares its correlation id. */
+static __thread Call call, runtime_call;
+
+static void call_back(Call *made, CUpti_ApiCallbackSite site) {
+    made->data.callbackSite = site;
+    if (enabled[made->domain][made->id]) callback(NULL, made->domain, made->id, &made->data);
+}
+
+static void begin(Call *made, CUpti_CallbackDomain domain, const char *function, const char *symbol,
+                  const void *parameters) {
+    const char *name = "";
+    for (made->id = 0; strcmp(name, function) != 0;)
+        if (cuptiGetCallbackName(domain, ++made->id, &name) != CUPTI_SUCCESS) abort();
+    const uint32_t id =
+        runtime_call.domain ? runtime_call.data.correlationId : __atomic_add_fetch(&correlation, 1, __ATOMIC_RELAXED);
+    made->domain = domain;
+    made->data = (CUpti_CallbackData){.functionName = name,
+                                      .symbolName = symbol,
+                                      .functionParams = parameters,
+                                      .functionReturnValue = &made->result,
+                                      .correlationData = &made->scratch,
+                                      .correlationId = id};
+    call_back(made, CUPTI_API_ENTER);
 }
 
 void enter(const char *function, const char *symbol, const void *parameters) {
-    const char *name = "";
-    for (call.id = 0; strcmp(name, function) != 0;)
-        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, ++call.id, &name) != CUPTI_SUCCESS) abort();
-    call.data = (CUpti_CallbackData){.functionName = name,
-                                     .symbolName = symbol,
-                                     .functionParams = parameters,
-                                     .functionReturnValue = &call.result,
-                                     .correlationData = &call.scratch,
-                                     .correlationId = __atomic_add_fetch(&correlation, 1, __ATOMIC_RELAXED)};
-    call_back(CUPTI_API_ENTER);
+    begin(&call, CUPTI_CB_DOMAIN_DRIVER_API, function, symbol, parameters);
 }
 
 void leave(int result) {
     call.result = result;
-    call_back(CUPTI_API_EXIT);
+    call_back(&call, CUPTI_API_EXIT);
 }
+
+void enter_runtime(const char *function, const void *parameters) {
+    begin(&runtime_call, CUPTI_CB_DOMAIN_RUNTIME_API, function, NULL, parameters);
+}
+
+void leave_runtime(void) {
+    call_back(&runtime_call, CUPTI_API_EXIT);
+    runtime_call.domain = CUPTI_CB_DOMAIN_INVALID;
+}
+
+int has_subscriber(void) { return callback != NULL; }
 
 static void resource(CUpti_CallbackId id, void *descriptor) {
     CUpti_ResourceData data = {.resourceDescriptor = descriptor};
