@@ -121,9 +121,16 @@ impl Report {
         open_calls.sort_by_key(|call| call.start_ns);
         let (devices, collectives): (Vec<_>, _) = devices.into_iter().unzip();
         let (steps_left_out, steps) = (steps.left_out, steps.into_kinds());
+        let health = Health::of_part(trace, processes().zip(&damage));
+        let mut ranges = totals.ranges.ranked(|range| (range.device_ns, range.sum_ns));
+        if health.complete || !devices.is_empty() {
+            ranges
+                .iter_mut()
+                .for_each(|range| range.totals.measured_device_ns = Some(range.totals.device_ns));
+        }
         Self {
             schema: SCHEMA,
-            health: Health::of_part(trace, processes().zip(&damage)),
+            health,
             findings: Vec::new(),
             start_ns,
             selection: SelectionSummary::of(&options.selection, bounds),
@@ -138,7 +145,7 @@ impl Report {
             kernel_shapes: shapes::ranked(totals.causes.shapes),
             copies: totals.copies.ranked(|copy| copy.sum_ns),
             calls: totals.calls.ranked(|call| call.sum_ns),
-            ranges: totals.ranges.ranked(|range| (range.device_ns, range.sum_ns)),
+            ranges,
             operators: totals
                 .causes
                 .operators

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use kernscope_model::{Damage, Event, Names, Placement, Process, ProcessTrace, RangeKind};
+use kernscope_model::{Damage, Event, Names, Placement, Process, ProcessTrace, RangeKind, Table};
 
 use crate::allocations::AllocationCounter;
 use crate::collectives::CollectiveLog;
@@ -15,6 +15,7 @@ use crate::read_ahead;
 use crate::selection::{Bounds, Sieve, Verdict};
 use crate::steps::StepGroups;
 use crate::tally::{Merge, Tally};
+use crate::unfinished::QueueProgress;
 use crate::{
     Allocations, CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, OpenCall, Options,
     RangeTotals, UnfinishedLaunch,
@@ -87,6 +88,7 @@ struct Pass<'a> {
     roles: Roles<'a>,
     range_paths: RangePaths,
     allocations: AllocationCounter,
+    queue: QueueProgress,
     explainer: Option<Explainer<'a>>,
 }
 
@@ -105,6 +107,7 @@ impl<'a> Pass<'a> {
             roles: Roles::new(&options.communication),
             range_paths: RangePaths::default(),
             allocations: AllocationCounter::default(),
+            queue: QueueProgress::default(),
             explainer: options.explain.then(|| Explainer::new(process, job.processes, options)),
         }
     }
@@ -160,7 +163,11 @@ impl<'a> Pass<'a> {
             }
             _ => return,
         };
-        self.range_paths.charge(&mut totals.ranges, placement, time.duration(), names);
+        // Numbered ranges make a long tally, which a reader that skips ranges has no use for.
+        if self.job.options.tables.contains(&Table::Ranges) {
+            self.range_paths.charge(&mut totals.ranges, placement, time.duration(), names);
+        }
+        self.queue.add_work(placement, time.end);
         if let Some(explainer) = &mut self.explainer {
             explainer.add_work(event, placement, occupation, names);
         }
@@ -185,8 +192,8 @@ impl<'a> Pass<'a> {
                 RangeKind::Operator | RangeKind::Frame => {}
             },
             Event::Unfinished(launch) => {
-                let launch = UnfinishedLaunch::new(launch, details.unfinished.first(), process, names);
-                details.unfinished.push(launch);
+                self.queue.add_unfinished(launch);
+                details.unfinished.push(UnfinishedLaunch::new(launch, process, names));
             }
             Event::Kernel(_) | Event::MemoryOp(_) => {}
         }
@@ -194,6 +201,7 @@ impl<'a> Pass<'a> {
 
     fn finish(self, damage: Vec<Damage>) -> (Totals, Details) {
         let Self { mut totals, mut details, .. } = self;
+        self.queue.judge(&mut details.unfinished);
         let mut explained = BTreeMap::new();
         if let Some(explainer) = self.explainer {
             let stopped_at = self.job.bounds.to.filter(|_| self.stopped_early);

@@ -99,7 +99,11 @@ pub struct RangeTotals {
     pub count: u64,
     pub sum_ns: u64,
     /// Work launched or captured inside it, nested ranges included.
+    #[serde(skip)]
     pub device_ns: u64,
+    /// The same, unless the trace is incomplete and has no device work at all.
+    #[serde(rename = "device_ns")]
+    pub measured_device_ns: Option<u64>,
     /// Of how long it was open.
     #[serde(flatten)]
     pub spread: Spread,

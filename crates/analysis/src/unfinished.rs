@@ -1,6 +1,6 @@
 //! What was still going on when the trace ends.
 
-use kernscope_model::{Call, Names, Process, Unfinished, range_path};
+use kernscope_model::{Call, Interval, Names, Placement, Process, Unfinished, range_path};
 use serde::Serialize;
 
 /// A healthy launch can be this old and still have no completion, since those are collected in batches.
@@ -47,22 +47,50 @@ pub struct UnfinishedLaunch {
 }
 
 impl UnfinishedLaunch {
-    /// `oldest` is the first of the same process, if this one is not.
-    pub(crate) fn new(launch: &Unfinished, oldest: Option<&Self>, process: &Process, names: &Names) -> Self {
-        let age_ns = launch.time.duration();
-        let state = match oldest.map(|oldest| oldest.state) {
-            None if age_ns >= IN_FLIGHT_NS => LaunchState::Stuck,
-            Some(LaunchState::Stuck) => LaunchState::Queued,
-            _ => LaunchState::InFlight,
-        };
+    pub(crate) fn new(launch: &Unfinished, process: &Process, names: &Names) -> Self {
         Self {
             name: names[launch.name].to_owned(),
             owner: Owner::of(process),
             thread: launch.thread,
             start_ns: launch.time.start,
-            age_ns,
+            age_ns: launch.time.duration(),
             ranges: launch.ranges.map(|path| range_path::split(&names[path])).unwrap_or_default(),
-            state,
+            state: LaunchState::InFlight,
+        }
+    }
+}
+
+/// Tells a hang from a deep queue, in which an old launch is still waiting for its turn.
+#[derive(Default)]
+pub(crate) struct QueueProgress {
+    oldest: Option<Unfinished>,
+    /// When work that was launched no later than the oldest last ended.
+    moved_at: i64,
+}
+
+impl QueueProgress {
+    pub fn add_unfinished(&mut self, launch: &Unfinished) {
+        if self.oldest.is_none() {
+            (self.oldest, self.moved_at) = (Some(*launch), self.moved_at.max(launch.time.start));
+        }
+    }
+
+    /// Events come by start, so work seen before the oldest launch is ahead of it.
+    #[inline]
+    pub fn add_work(&mut self, placement: &Placement, end: i64) {
+        let is_ahead = |oldest: &Unfinished| placement.correlation.is_some_and(|id| id <= oldest.correlation);
+        if self.oldest.as_ref().is_none_or(is_ahead) {
+            self.moved_at = self.moved_at.max(end);
+        }
+    }
+
+    /// `launches` are one process's, oldest first.
+    pub fn judge(&self, launches: &mut [UnfinishedLaunch]) {
+        let still_for = |oldest: Unfinished| Interval::new(self.moved_at, oldest.time.end).duration();
+        if self.oldest.is_some_and(|oldest| still_for(oldest) >= IN_FLIGHT_NS) {
+            for (place, launch) in launches.iter_mut().enumerate() {
+                launch.state = if place == 0 { LaunchState::Stuck } else { LaunchState::Queued };
+            }
         }
     }
 }

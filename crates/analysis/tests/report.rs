@@ -191,6 +191,16 @@ fn only_the_oldest_launch_of_a_process_is_the_likely_hang() {
 }
 
 #[test]
+fn an_old_launch_in_a_queue_that_still_moves_is_no_hang() {
+    for (correlation, state) in [(4, LaunchState::InFlight), (6, LaunchState::Stuck)] {
+        let mut run = MemoryTrace::new(7);
+        run.unfinished("waiting", SECOND, 5 * SECOND).correlation = 5;
+        run.kernel("ran", 4 * SECOND, 5 * SECOND - 10).placement.correlation = Some(correlation);
+        assert_eq!(report([run]).unfinished[0].state, state);
+    }
+}
+
+#[test]
 fn each_kind_of_trouble_is_judged_and_explained() {
     fn check(spoil: impl FnOnce(&mut MemoryTrace), complete: bool, lost_records: u64, warning: &str) {
         let mut run = MemoryTrace::new(7);
