@@ -37,9 +37,12 @@ pub fn run() -> Result<ExitCode> {
     };
     show("clock", &Finding::Works(clock.into()))?;
     let mut recorder_works = true;
-    for (title, runtime) in
-        [("ROC-TX ranges", Runtime::Roctx), ("CUDA (CUPTI)", Runtime::Cuda), ("OpenCL", Runtime::Opencl)]
-    {
+    for (title, runtime) in [
+        ("ROC-TX ranges", Runtime::Roctx),
+        ("CUDA (CUPTI)", Runtime::Cuda),
+        ("HIP", Runtime::Hip),
+        ("OpenCL", Runtime::Opencl),
+    ] {
         let finding = try_recording(runtime).unwrap_or_else(|error| Finding::Fails(format!("{error:#}")));
         recorder_works &= runtime != Runtime::Roctx || matches!(finding, Finding::Works(_));
         show(title, &finding)?;
@@ -99,6 +102,9 @@ fn try_recording(runtime: Runtime) -> Result<Finding> {
     Ok(match runtime {
         Runtime::Roctx if report.health.complete && !report.ranges.is_empty() => {
             Finding::Works("recorded a range".into())
+        }
+        Runtime::Hip if report.health.complete && !report.copies.is_empty() => {
+            Finding::Works(format!("recorded a memory operation on {}", devices.join(", and on ")))
         }
         _ if report.health.complete && !report.kernels.is_empty() => {
             Finding::Works(format!("recorded a kernel on {}", devices.join(", and on ")))

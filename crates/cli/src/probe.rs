@@ -19,6 +19,7 @@ pub struct Args {
 pub enum Runtime {
     Roctx,
     Cuda,
+    Hip,
     Opencl,
 }
 
@@ -28,6 +29,7 @@ pub fn run(args: Args) -> ExitCode {
         match args.runtime {
             Runtime::Roctx => roctx(),
             Runtime::Cuda => cuda(),
+            Runtime::Hip => hip(),
             Runtime::Opencl => opencl(),
         }
     };
@@ -121,6 +123,31 @@ unsafe fn cuda() -> Result<(), String> {
         cuda.check("cuModuleGetFunction", &[place(&mut kernel), module, text(c"probe")])?;
         cuda.check("cuLaunchKernel", &[kernel, 1, 1, 1, 1, 1, 1])?;
         cuda.check("cuCtxSynchronize", &[])
+    }
+}
+
+/// A set stands in for a kernel, which would need a compiler for the very GPU.
+unsafe fn hip() -> Result<(), String> {
+    const BYTES: usize = 1 << 20;
+    let rocm = std::env::var("ROCM_PATH").unwrap_or_else(|_| "/opt/rocm".into());
+    let open = |name: &str| Api::open(name, "install ROCm if this machine has an AMD GPU, or set ROCM_PATH");
+    let others = [format!("{rocm}/lib/libamdhip64.so"), "libamdhip64.so".into()];
+    let versioned = [7, 6, 5].map(|major| format!("libamdhip64.so.{major}"));
+    let hip = others.iter().chain(&versioned).find_map(|name| open(name).ok());
+    let hip = hip.map_or_else(|| open("libamdhip64.so"), Ok)?;
+    let [mut devices, mut memory] = [0usize; 2];
+    // SAFETY: see `run`.
+    unsafe {
+        if hip.check("hipGetDeviceCount", &[place(&mut devices)]).is_err() || devices == 0 {
+            return Err(
+                "HIP found no GPU; if there is one, load the amdgpu driver, join the group that owns \
+                        /dev/kfd, and check HIP_VISIBLE_DEVICES"
+                    .into(),
+            );
+        }
+        hip.check("hipMalloc", &[place(&mut memory), BYTES])?;
+        hip.check("hipMemset", &[memory, 0, BYTES])?;
+        hip.check("hipDeviceSynchronize", &[])
     }
 }
 

@@ -59,10 +59,12 @@ impl Evidence {
                  LD_LIBRARY_PATH)"
             )
         } else if self.seen.runtimes != 0 {
-            let name = if self.started(runtime::OPENCL) { "OpenCL" } else { "CUDA" };
+            let names = [(runtime::OPENCL, "OpenCL"), (runtime::HIP, "HIP or HSA")];
+            let name = names.iter().find(|known| self.started(known.0)).map_or("CUDA", |known| known.1);
             format!("the program started {name}, but launched nothing on a device while recording was on")
         } else if self.library("libamdhip64").is_some() {
-            "the program uses HIP, which this kernscope does not record".into()
+            "the program loaded HIP but did not start it, or found no AMD driver; `kernscope doctor` checks HIP here"
+                .into()
         } else if self.library("libcuda.so").is_some() {
             "the program loaded the CUDA driver but did not start it, found no GPU, or could not be traced; \
              `kernscope doctor` checks CUDA here"
@@ -73,7 +75,7 @@ impl Evidence {
         } else {
             let doubt = if self.preloaded { "was seen to load" } else { "started" };
             format!(
-                "no process {doubt} CUDA or OpenCL; one that starts with a cleared environment \
+                "no process {doubt} CUDA, HIP or OpenCL; one that starts with a cleared environment \
                  (sudo, ssh, a container) is out of reach, so run `kernscope record` inside it"
             )
         }

@@ -2,6 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
+use kernscope_collector::guard;
 use kernscope_roctracer::Table;
 
 pub static ROCTRACER: Table = Table::new(on_load, on_unload);
@@ -9,16 +10,22 @@ pub static ROCTRACER: Table = Table::new(on_load, on_unload);
 /// A client has loaded `libroctracer64`. Each back end that can serve it adds its `Source` here.
 pub fn welcome() {
     crate::elsewhere::client_loaded();
+    kernscope_subscribers::add_source(&kernscope_amd::SOURCE);
 }
 
-/// HSA calls this and the next through `libroctracer64`.
-unsafe extern "C" fn on_load(
-    _api: *mut c_void,
+/// HSA calls this and the next through `libroctracer64`, through this library's own, or through both.
+pub unsafe extern "C" fn on_load(
+    api: *mut c_void,
     _version: u64,
     _failures: u64,
     _failed: *const *const c_char,
 ) -> bool {
+    guard(kernscope_roctracer::roctx::search);
+    // SAFETY: HSA passes its table.
+    unsafe { kernscope_amd::on_load(api) };
     true
 }
 
-extern "C" fn on_unload() {}
+pub extern "C" fn on_unload() {
+    kernscope_amd::on_unload();
+}

@@ -7,7 +7,7 @@ mod core_table;
 mod elsewhere;
 mod first_copy;
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 
 use kernscope_collector::{clients_expected, guard};
 use kernscope_ring::linkage::{self, CoreTable};
@@ -38,6 +38,25 @@ unsafe extern "C" fn InitializeInjectionNvtx2(
     guard(|| get_export_table.is_some_and(|get| unsafe { kernscope_nvtx::initialize(get) }))
         .unwrap_or(false)
         .into()
+}
+
+/// Through `HSA_TOOLS_LIB`, as is the next.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn OnLoad(
+    api: *mut c_void,
+    version: u64,
+    failures: u64,
+    failed: *const *const c_char,
+) -> bool {
+    defer_to_first_copy!(OnLoad(api, version, failures, failed));
+    // SAFETY: the arguments are HSA's.
+    unsafe { clients::on_load(api, version, failures, failed) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn OnUnload() {
+    defer_to_first_copy!(OnUnload());
+    clients::on_unload();
 }
 
 /// Through `OPENCL_LAYERS`, as are the next three.

@@ -1,0 +1,144 @@
+//! What is done with each packet of an intercepted queue.
+
+use std::ffi::c_char;
+
+use kernscope_collector::record::{DeviceOp, Record, expect};
+use kernscope_collector::{launches, with_emitter};
+use kernscope_model::{CallKind, CopyKind};
+use kernscope_subscribers::ids::{device_op, hsa_event};
+use kernscope_subscribers::{ActivityRecord, domain, next_correlation, wants};
+
+use super::pending::Report;
+use super::queues::Queue;
+use super::signals::Purpose;
+use super::{Hsa, events};
+use crate::caller::{Caller, Reporter};
+use crate::recording::{self, UNNAMED_KERNEL};
+
+const DISPATCH: u8 = 2;
+const BARRIER_AND: u8 = 3;
+const BARRIER_OR: u8 = 5;
+const WAITS_FOR_EARLIER_PACKETS: u16 = 1 << 8;
+const RELEASE_FENCE: u16 = 0b11 << 11;
+/// How the names of the kernels begin that HIP runs for itself.
+const HIPS_OWN: &[u8] = b"__amd_rocclr_";
+/// Submitting is no function call, but a recording needs one to hold the thread and its ranges.
+const SUBMISSION: &[u8] = b"hsa_kernel_dispatch_packet";
+
+/// `hsa_kernel_dispatch_packet_t`. Barriers share its first and last fields.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Packet {
+    header: u16,
+    setup: u16,
+    block: [u16; 3],
+    reserved: u16,
+    threads: [u32; 3],
+    private_bytes: u32,
+    group_bytes: u32,
+    kernel_object: u64,
+    arguments: u64,
+    more_reserved: u64,
+    completion: u64,
+}
+
+const _: () = assert!(size_of::<Packet>() == 64);
+
+/// `hsa_evt_data_t.submit`
+#[repr(C)]
+struct Submit {
+    packet: *const Packet,
+    kernel_name: *const c_char,
+    queue: u64,
+    device_type: u32,
+    device_id: u32,
+}
+
+/// Gives what is to be written in the packet's place, if it is to be timed.
+///
+/// That is the packet with our signal, and then a barrier that completes the program's. So the device
+/// itself keeps the program's signals in order, and the program never waits for a thread of ours.
+pub fn intercept(
+    hsa: &'static Hsa,
+    queue: &Queue,
+    packet: &Packet,
+    caller: Caller,
+) -> Option<(Packet, Option<Packet>)> {
+    let (op, kernel) = match packet.header as u8 {
+        DISPATCH => {
+            let name = hsa.kernels.name(packet.kernel_object);
+            (Some(device_op::DISPATCH), Some(name.unwrap_or_else(|| UNNAMED_KERNEL.into())))
+        }
+        BARRIER_AND | BARRIER_OR => (Some(device_op::BARRIER), None),
+        _ => (None, None),
+    };
+    tell_of_submission(queue, packet, kernel.as_deref());
+    let for_clients = op.filter(|&op| wants(domain::HSA_OPS, op).activity).map(|op| ActivityRecord {
+        domain: domain::HSA_OPS,
+        op,
+        correlation: caller.correlation,
+        origin: queue.agent.node.into(),
+        queue: queue.id,
+        ..Default::default()
+    });
+    let for_recording = kernel.as_ref().and_then(|kernel| record(queue, packet, kernel, caller));
+    let report = Report { agent: queue.agent.handle, kernel, for_recording, for_clients };
+    let lease = hsa.pending.prepare(hsa, Purpose::Dispatch, &report);
+    hsa.signals.replace(packet.completion, lease.as_ref());
+    let lease = lease?;
+    let timed = Packet { completion: lease.handle, ..*packet };
+    hsa.pending.add(lease, report);
+    let header = u16::from(BARRIER_AND) | WAITS_FOR_EARLIER_PACKETS | packet.header & RELEASE_FENCE;
+    let follower = Packet { header, completion: packet.completion, ..Packet::default() };
+    Some((timed, (packet.completion != 0).then_some(follower)))
+}
+
+fn tell_of_submission(queue: &Queue, packet: &Packet, kernel: Option<&[u8]>) {
+    if events::is_wanted(hsa_event::SUBMIT) {
+        let name = kernel.map(|name| [name, b"\0"].concat());
+        let data = Submit {
+            packet,
+            kernel_name: name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr().cast()),
+            queue: queue.address,
+            device_type: queue.agent.kind,
+            device_id: queue.agent.index,
+        };
+        events::tell(hsa_event::SUBMIT, data);
+    }
+}
+
+/// Tells a recording of a kernel's launch, and gives what to send once it has run.
+fn record(queue: &Queue, packet: &Packet, kernel: &[u8], caller: Caller) -> Option<DeviceOp> {
+    let is_the_launch = !(caller.launches_one_kernel && kernel.starts_with(HIPS_OWN));
+    let correlation = match caller.reporter {
+        Reporter::Hip => return None,
+        Reporter::Hsa if is_the_launch => caller.correlation,
+        _ if recording::is_on() => {
+            crate::hip::check_hook();
+            let correlation = next_correlation();
+            recording::enter(correlation, SUBMISSION, CallKind::Launch, expect::ONE);
+            recording::exit(correlation, 0);
+            correlation
+        }
+        _ => return None,
+    };
+    // At once, since a kernel that faults takes the program with it.
+    with_emitter(|emitter| {
+        let kernel = emitter.name(kernel);
+        emitter.emit(Record::Submitted { correlation, kernel })
+    });
+    if !kernel.starts_with(HIPS_OWN)
+        && caller.correlation == Caller::current().correlation
+        && let Some(watch) = launches::take_watch()
+    {
+        watch.tell(correlation, kernel);
+    }
+    let stream = caller.stream.unwrap_or_else(|| recording::stream_number(queue.address));
+    let shared_bytes = Some(packet.group_bytes.into());
+    let block = packet.block.map(u32::from);
+    Some(DeviceOp {
+        grid: std::array::from_fn(|axis| packet.threads[axis].div_ceil(block[axis].max(1)).into()),
+        block,
+        ..recording::describe(correlation, queue.agent.ordinal, stream, CopyKind::Unknown, shared_bytes)
+    })
+}

@@ -1,0 +1,173 @@
+//! Queues whose packets pass through us on their way to the device.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use kernscope_collector::{Process, guard};
+use kernscope_subscribers::{domain, subscribed};
+
+use super::Hsa;
+use super::agents::Agent;
+use super::packets::{self, Packet};
+use super::table::{RUNTIME, SUCCESS, Slots, Status, call, wrap};
+use crate::caller::Caller;
+use crate::lock;
+
+/// The device has one such queue, which all its users share.
+const COOPERATIVE: u32 = 2;
+/// Of `id` in `hsa_queue_t`.
+const ID_OFFSET: u64 = 32;
+
+pub struct Queue {
+    pub address: u64,
+    pub id: u64,
+    pub agent: Agent,
+    /// The calls that took places in it. A packet may reach us on any thread: one that rings the
+    /// doorbell passes on others' packets too, and the runtime's own does after a backlog.
+    claims: Mutex<VecDeque<(Range<u64>, Caller)>>,
+}
+
+impl Queue {
+    /// Packets come in the order of their indices.
+    fn caller_of(&self, index: u64) -> Caller {
+        let mut claims = lock(&self.claims);
+        while claims.front().is_some_and(|(places, _)| places.end <= index) {
+            claims.pop_front();
+        }
+        claims.iter().find(|(places, _)| places.contains(&index)).map(|claim| claim.1).unwrap_or_default()
+    }
+}
+
+#[derive(Default)]
+pub struct Queues(Mutex<Vec<Arc<Queue>>>);
+
+impl Queues {
+    fn find(&self, address: u64) -> Option<Arc<Queue>> {
+        lock(&self.0).iter().find(|queue| queue.address == address).cloned()
+    }
+}
+
+pub fn wrap(slots: &Slots) {
+    wrap!(slots; hsa_queue_create, hsa_queue_destroy);
+    wrap!(slots; hsa_queue_add_write_index_screlease, hsa_queue_add_write_index_relaxed);
+}
+
+#[allow(clippy::too_many_arguments, reason = "HSA's function has them")]
+unsafe extern "C" fn hsa_queue_create(
+    handle: u64,
+    size: u32,
+    kind: u32,
+    on_error: u64,
+    data: u64,
+    private_bytes: u32,
+    group_bytes: u32,
+    result: *mut u64,
+) -> Status {
+    let is_wanted =
+        Process::attached().is_some() || subscribed(domain::HSA_OPS) || subscribed(domain::HSA_EVT);
+    let hsa = Hsa::running().filter(|_| is_wanted && kind != COOPERATIVE && !result.is_null());
+    let gpu = hsa.and_then(|hsa| hsa.agents.get(handle)).filter(Agent::is_gpu);
+    // SAFETY: the arguments are the program's. The queue's state is kept until the queue is destroyed.
+    unsafe {
+        let (Some(hsa), Some(agent)) = (hsa, gpu) else {
+            return call!(hsa_queue_create(
+                handle,
+                size,
+                kind,
+                on_error,
+                data,
+                private_bytes,
+                group_bytes,
+                result
+            ));
+        };
+        let intercepted = call!(hsa_amd_queue_intercept_create(
+            handle,
+            size,
+            kind,
+            on_error,
+            data,
+            private_bytes,
+            group_bytes,
+            result
+        ));
+        if intercepted != SUCCESS {
+            let status = call!(hsa_queue_create(
+                handle,
+                size,
+                kind,
+                on_error,
+                data,
+                private_bytes,
+                group_bytes,
+                result
+            ));
+            if status == SUCCESS {
+                crate::complain(&format!(
+                    "a queue's kernels are not traced: HSA refused with {intercepted:#x}"
+                ));
+            }
+            return status;
+        }
+        let address = *result;
+        let id = ((address + ID_OFFSET) as *const u64).read();
+        let queue = Arc::new(Queue { address, id, agent, claims: Mutex::default() });
+        call!(hsa_amd_profiling_set_profiler_enabled(address, 1));
+        call!(hsa_amd_queue_intercept_register(address, on_packets as *const (), Arc::as_ptr(&queue)));
+        lock(&hsa.queues.0).push(queue);
+    }
+    SUCCESS
+}
+
+unsafe extern "C" fn hsa_queue_destroy(address: u64) -> Status {
+    let _kept_until_destroyed = Hsa::running().and_then(|hsa| {
+        let mut queues = lock(&hsa.queues.0);
+        queues.iter().position(|queue| queue.address == address).map(|place| queues.swap_remove(place))
+    });
+    // SAFETY: the argument is the program's.
+    unsafe { call!(hsa_queue_destroy(address)) }
+}
+
+macro_rules! claiming {
+    ($($name:ident),+) => {$(
+        unsafe extern "C" fn $name(address: u64, count: u64) -> u64 {
+            const OP: u32 = kernscope_subscribers::names::hsa(stringify!($name));
+            // SAFETY: the arguments are the program's.
+            let first = unsafe { RUNTIME.call(OP, &[address, count]) };
+            guard(|| claim(address, first..first.saturating_add(count)));
+            first
+        }
+    )+};
+}
+
+claiming!(hsa_queue_add_write_index_screlease, hsa_queue_add_write_index_relaxed);
+
+fn claim(address: u64, places: Range<u64>) -> Option<()> {
+    let caller = Some(Caller::current()).filter(|caller| caller.correlation != 0)?;
+    let queue = Hsa::running()?.queues.find(address)?;
+    Caller { has_submitted: true, ..caller }.make_current();
+    lock(&queue.claims).push_back((places, caller));
+    Some(())
+}
+
+unsafe extern "C" fn on_packets(
+    first: *const Packet,
+    count: u64,
+    first_index: u64,
+    queue: &Queue,
+    write: unsafe extern "C" fn(*const Packet, u64),
+) {
+    for offset in 0..count {
+        // SAFETY: the runtime passes `count` packets, and its function takes as many as it is told.
+        unsafe {
+            let packet = &*first.add(offset as usize);
+            let caller = || queue.caller_of(first_index + offset);
+            match guard(|| packets::intercept(Hsa::running()?, queue, packet, caller())).flatten() {
+                Some((timed, None)) => write(&timed, 1),
+                Some((timed, Some(follower))) => write([timed, follower].as_ptr(), 2),
+                None => write(packet, 1),
+            }
+        }
+    }
+}
