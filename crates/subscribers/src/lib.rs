@@ -23,4 +23,4 @@ pub use device::{activity, announce, count_adjusted, count_lost, retract, take_a
 pub use ids::domain;
 pub use record::{ActivityRecord, Entry, Sink, timestamp};
 pub use sources::{Source, add_source};
-pub use table::{Wants, event, subscribed, wants, wants_any};
+pub use table::{Wants, event, subscribed, wants, wants_any, wants_either};

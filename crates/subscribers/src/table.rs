@@ -77,6 +77,12 @@ pub fn wants_any(domain: u32) -> bool {
     has_bit(&LIVE, domain)
 }
 
+/// As [`wants_any`], for two of [`domain`]'s constants, and still one load.
+#[inline(always)]
+pub fn wants_either(first: u32, second: u32) -> bool {
+    LIVE.load(Relaxed) & (1 << first | 1 << second) != 0
+}
+
 /// Whether any op of `domain` has a subscription, even if clients are stopped for now.
 #[inline(always)]
 pub fn subscribed(domain: u32) -> bool {

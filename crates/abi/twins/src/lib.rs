@@ -14,10 +14,10 @@ pub use call::TwinCall;
 pub use timeline::{Span, Timeline};
 pub use work::{Launch, Work, has_launched};
 
-use kernscope_subscribers::{domain, wants_any};
+use kernscope_subscribers::{domain, wants_either};
 
-/// Whether a client wants calls or device work now.
+/// Whether a client wants calls or device work now. It is one load.
 #[inline(always)]
 pub fn wanted() -> bool {
-    wants_any(domain::HIP_API) | wants_any(domain::HIP_OPS)
+    wants_either(domain::HIP_API, domain::HIP_OPS)
 }

@@ -8,11 +8,7 @@ use std::collections::BTreeSet;
 use kernscope_twins::cuda::{Source, TWINS, Twin};
 use kernscope_twins::hip::{ARGUMENT_BYTES, FUNCTIONS};
 
-#[test]
-fn hip_arguments() {
-    if c_facts::vendor_folder().is_none() {
-        return;
-    }
+fn check_hip(flag: &str, preamble: &str) {
     let mut facts = vec!["offsetof(hip_api_data_t, args) == 16".to_owned()];
     for function in FUNCTIONS {
         let name = function.name;
@@ -24,8 +20,25 @@ fn hip_arguments() {
             facts.push(format!("sizeof(hip_api_data_t::args.{name}) <= {ARGUMENT_BYTES}"));
         }
     }
-    let preamble = "#include <hip/hip_runtime.h>\n#include <hip/amd_detail/hip_prof_str.h>";
-    c_facts::assert_all(&["-D__HIP_PLATFORM_AMD__".into()], preamble, &facts);
+    c_facts::assert_all(&[flag.into()], preamble, &facts);
+}
+
+#[test]
+fn arguments_in_hips_header() {
+    if !std::path::Path::new("/usr/include/hip/amd_detail/hip_prof_str.h").exists() {
+        assert!(std::env::var_os("CI").is_none(), "run the tests with `cargo xtask test`");
+        return eprintln!("skipped: `cargo xtask test` installs HIP's headers");
+    }
+    check_hip(
+        "-D__HIP_PLATFORM_AMD__",
+        "#include <hip/hip_runtime.h>\n#include <hip/amd_detail/hip_prof_str.h>",
+    );
+}
+
+#[test]
+fn arguments_in_our_header() {
+    let include = concat!("-I", env!("CARGO_MANIFEST_DIR"), "/../../../include");
+    check_hip(include, "#include <roctracer/roctracer_hip.h>");
 }
 
 /// Checks every function and variant that CUPTI describes and that has a twin.
@@ -49,6 +62,9 @@ fn check_cuda(folders: &[&str]) {
                 Source::Configuration { name, offset } => (configuration, name, offset),
                 Source::Fixed(_) => continue,
             };
+            // The one variant that renames a parameter.
+            let member =
+                if (name, member) == ("cuGraphLaunch_ptsz", "hGraph") { "hGraphExec" } else { member };
             facts.push(format!("offsetof({owner}, {member}) == {offset}"));
             facts.push(format!("sizeof({owner}::{member}) >= {}", kind.size()));
         }
