@@ -74,8 +74,8 @@ fn publish(settings: &[(&str, OsString)]) {
         [name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat().leak().as_mut_ptr().cast_const().cast()
     };
     let _ = environ.fetch_update(AcqRel, Acquire, |old| {
-        // SAFETY: the list is null, or ends with a null.
         let entries = (0..).map_while(|place| {
+            // SAFETY: the list is null, or ends with a null.
             unsafe { old.as_ref().map(|_| *old.add(place)) }.filter(|entry| !entry.is_null())
         });
         let new: Vec<_> =
