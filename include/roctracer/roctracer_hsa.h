@@ -30,8 +30,8 @@ enum hsa_evt_id_t {
 };
 
 /* The member to read is the one named after the event. */
-typedef struct hsa_evt_data_t {
-    __extension__ union {
+__extension__ typedef struct hsa_evt_data_t {
+    union {
         struct {
             const void *ptr;
             size_t size; /* 0 when the memory is freed. */

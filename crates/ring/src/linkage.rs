@@ -90,8 +90,9 @@ pub struct CoreTable {
     pub switch_recording: extern "C" fn(bool),
     /// Takes the thing's id or handle, and the name.
     pub give_name: unsafe extern "C" fn(Named, u64, *const c_char),
-    /// In a launch's exit callback, its kernel's name, for the caller to `free`. Otherwise null.
-    pub launched_kernel: extern "C" fn() -> *mut c_char,
+    /// In the exit callback of a CUDA or OpenCL call, the name of the kernel that it launched, or an empty
+    /// string, for the caller to `free`. Otherwise null.
+    pub twin_kernel: extern "C" fn() -> *mut c_char,
 }
 
 /// What a program can give a name to.

@@ -23,7 +23,7 @@ pub static TABLE: CoreTable = CoreTable {
     roctx_loaded,
     switch_recording,
     give_name,
-    launched_kernel,
+    twin_kernel,
 };
 
 unsafe extern "C" fn mark(message: *const c_char) {
@@ -49,13 +49,14 @@ extern "C" fn range_stop(id: u64) {
     ranges::stop(id);
 }
 
-extern "C" fn launched_kernel() -> *mut c_char {
+extern "C" fn twin_kernel() -> *mut c_char {
     let name = guard(kernscope_subscribers::launched::kernel_name).flatten();
     // SAFETY: the pointer and length are those of `name`.
     name.map_or(std::ptr::null_mut(), |name| unsafe { libc::strndup(name.as_ptr().cast(), name.len()) })
 }
 
 extern "C" fn roctracer() -> *const c_void {
+    kernscope_ring::loaded::keep_forks_out_of_walks();
     guard(clients::welcome);
     (&raw const clients::ROCTRACER).cast()
 }

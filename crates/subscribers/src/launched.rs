@@ -1,4 +1,4 @@
-//! The name of the kernel that a call has launched, for a client that asks in the call's exit callback.
+//! The name of the kernel that a twin has launched, for a client that asks in the call's exit callback.
 //!
 //! HIP's arguments hold only a handle, and a client cannot tell which runtime's it is.
 
@@ -25,7 +25,7 @@ pub fn naming_kernel(namer: Namer, exit: impl FnOnce()) {
     exit();
 }
 
-/// Only the first to ask gets it, so a call made inside the callback is not taken for the launch.
+/// Empty if the call launched no kernel. `None` outside [`naming_kernel`].
 pub fn kernel_name() -> Option<Vec<u8>> {
-    NAMER.take()?()
+    Some(NAMER.get()?().unwrap_or_default())
 }

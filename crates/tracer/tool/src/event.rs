@@ -2,9 +2,12 @@
 
 use std::ffi::{CStr, CString, c_char};
 
+use kernscope_ring::linkage::CoreTable;
 use kernscope_subscribers::ids::device_op;
 use kernscope_subscribers::{ActivityRecord, domain};
 use kernscope_tracer_calls::{Field, Kind, ROCTX_ID, ROCTX_MESSAGE, Signature};
+
+use crate::{launches, threads};
 
 /// The correlation id and the phase, with which every API's data starts.
 const HEAD_BYTES: usize = 12;
@@ -67,14 +70,13 @@ impl Event {
     }
 
     /// # Safety
-    /// `source` is the API data of the record's domain and op. Its payload is null or a kernel's name.
-    pub unsafe fn call(mut record: ActivityRecord, source: *const u8) -> Self {
+    /// `source` is the API data of the record's domain and op.
+    pub unsafe fn call(mut record: ActivityRecord, source: *const u8, core: Option<&CoreTable>) -> Self {
         let signature = Signature::of(record.domain, record.op);
         let mut data = vec![0; signature.map_or(HEAD_BYTES, |signature| signature.extent)];
         let mut strings = Strings::default();
         // SAFETY: the caller's promise. Only fields that the runtime has written are read.
         unsafe {
-            record.payload = strings.copy(record.payload);
             let mut copy = |range: std::ops::Range<usize>| {
                 data[range.clone()]
                     .copy_from_slice(std::slice::from_raw_parts(source.add(range.start), range.len()));
@@ -97,6 +99,8 @@ impl Event {
                 read_memory(address, &mut data[pointee.range()]);
             }
         }
+        let kernel = signature.and_then(|signature| launches::kernel_name(core, signature, &data));
+        record.payload = kernel.map_or(0, |name| strings.keep(name));
         Self::Callback { record, data, strings }
     }
 
@@ -147,5 +151,5 @@ fn read_memory(address: u64, into: &mut [u8]) {
     let local = libc::iovec { iov_base: into.as_mut_ptr().cast(), iov_len: into.len() };
     let remote = libc::iovec { iov_base: address as *mut _, iov_len: into.len() };
     // SAFETY: the kernel writes only within `into`.
-    unsafe { libc::process_vm_readv(crate::threads::origin() as libc::pid_t, &local, 1, &remote, 1, 0) };
+    unsafe { libc::process_vm_readv(threads::origin() as libc::pid_t, &local, 1, &remote, 1, 0) };
 }

@@ -6,7 +6,7 @@ use kernscope_tracer_calls::guard;
 
 use crate::event::Event;
 use crate::outbox::Outbox;
-use crate::{TOOL, plugin, threads};
+use crate::{TOOL, plugin, threads, tracing};
 
 const AGENT_INFO_DEVICE: u32 = 17;
 const DEVICE_TYPE_CPU: u32 = 0;
@@ -78,7 +78,7 @@ extern "C" fn list_agent(agent: u64, core: &CoreTable) -> u32 {
 /// HSA may start again, so the plugin stays open until the process exits.
 #[unsafe(export_name = "OnUnload")]
 extern "C" fn on_unload() {
-    let Some(tool) = TOOL.get() else { return };
+    let Some(tool) = TOOL.get().filter(|_| !tracing::is_interrupted()) else { return };
     guard(|| {
         tool.collect();
         Outbox::of(tool).flush();

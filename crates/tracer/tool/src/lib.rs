@@ -5,6 +5,7 @@
 mod event;
 mod hsa;
 mod input;
+mod launches;
 mod outbox;
 mod plugin;
 mod roctracer;
@@ -29,7 +30,7 @@ struct Tool {
     settings: Settings,
     plugin: Plugin,
     pool: Option<Pool>,
-    /// Knows the names of launched kernels, which ROCTracer's interface does not tell.
+    /// Knows the names of CUDA's and OpenCL's kernels.
     core: Option<&'static CoreTable>,
     started_ns: u64,
 }
@@ -74,7 +75,13 @@ static AT_LOAD: extern "C" fn() = {
 };
 
 extern "C" fn finish() {
-    if let Some(tool) = TOOL.get() {
+    if tracing::is_interrupted() {
+        // Even allocating could deadlock here.
+        let line = "kernscope tracer tool: a signal handler called exit in the middle of an event, so the last \
+                    events are lost. ROCP_FLUSH_RATE bounds how many.\n";
+        // SAFETY: the pointer and length are those of `line`.
+        unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+    } else if let Some(tool) = TOOL.get() {
         guard(|| {
             timers::end();
             // Unlike a flush, this waits a bounded time for records that a runtime has announced.

@@ -18,6 +18,7 @@ const PC_SAMPLE: u32 = 3;
 const MOST_OPEN_CALLS: usize = 32;
 
 thread_local! {
+    static POSTING: Cell<bool> = const { Cell::new(false) };
     /// Correlation ids and times of entry. `phase_data` would do, but its place depends on HIP's version.
     static OPEN_CALLS: [Cell<(u64, u64)>; MOST_OPEN_CALLS] = const { [const { Cell::new((0, 0)) }; MOST_OPEN_CALLS] };
 }
@@ -62,13 +63,19 @@ pub fn enable(tool: &Tool) -> Result<(), String> {
 
 /// Keeps `errno` as the program left it.
 fn post(event: impl FnOnce() -> Event) {
-    let Some(tool) = TOOL.get() else { return };
+    let Some(tool) = TOOL.get().filter(|_| !POSTING.replace(true)) else { return };
     // SAFETY: every thread has an `errno`.
     unsafe {
         let errno = *libc::__errno_location();
         guard(|| Outbox::of(tool).push(event()));
         *libc::__errno_location() = errno;
     }
+    POSTING.set(false);
+}
+
+/// True in a signal handler that has interrupted the tool, whose locks this thread may then hold.
+pub fn is_interrupted() -> bool {
+    POSTING.get()
 }
 
 unsafe extern "C" fn on_annotation(domain: u32, op: u32, data: *const u8, _: *mut c_void) {
@@ -100,14 +107,9 @@ unsafe extern "C" fn on_call(domain: u32, op: u32, data: *const u8, _: *mut c_vo
     let Some((_, begin_ns)) = entry else { return };
     let origin = threads::origin();
     let record = ActivityRecord { domain, op, correlation, begin_ns, end_ns, origin, ..Default::default() };
-    // SAFETY: ROCTracer passes this domain's data. The name is null, or a C string for us to free.
-    post(|| unsafe {
-        let core = TOOL.get().and_then(|tool| tool.core).filter(|_| domain == domain::HIP_API);
-        let kernel = core.map_or(std::ptr::null_mut(), |core| (core.launched_kernel)());
-        let event = Event::call(ActivityRecord { payload: kernel as u64, ..record }, data);
-        libc::free(kernel.cast());
-        event
-    });
+    let core = TOOL.get().and_then(|tool| tool.core);
+    // SAFETY: ROCTracer passes this domain's data.
+    post(|| unsafe { Event::call(record, data, core) });
 }
 
 unsafe extern "C" fn on_records(begin: *const ActivityRecord, end: *const ActivityRecord, _: *mut c_void) {
