@@ -78,6 +78,19 @@ def test_opencl_calls_and_work():
     assert "roctx_trace" not in files()
 
 
+def test_cuda_calls_and_work(stand_in):
+    # The scene starts and stops a client of its own, which here does nothing.
+    Path("idle_client.c").write_text("void start_tracing(void) {}\nvoid stop_tracing(void) {}")
+    client = program(Path("idle_client").absolute(), "-shared", "-fPIC")
+    trace(
+        [sys.executable, PROGRAMS / "cuda_twins.py", client, "known_work"], stand_in, ROCTRACER_DOMAIN="hip"
+    )
+    launches = {call.correlation: call.kernel for call in lines("hip_api_trace") if call.kernel}
+    assert list(launches.values()) == ["void saxpy<float>(float*)", "direct"]
+    assert launches.items() <= {(work.correlation, work.name) for work in lines("hcc_ops_trace")}
+    assert [call.arguments for call in named("hipMalloc")] == ["ptr=0xabc000, size=4096"]
+
+
 def test_hip_calls_and_work(hip):
     trace([hip.build("scenes.hip"), "launches", "500"], with_hsa(hip), ROCTRACER_DOMAIN="hip")
     launches, kernels = named("hipLaunchKernel"), dispatches(hip)
