@@ -9,7 +9,7 @@ from amd.runtimes import HIP_5, HIP_6
 
 def installed(runtime):
     if not runtime.is_installed:
-        reason = f"HIP {runtime.version} is not installed: `cargo xtask test` installs it, given apt and micromamba"
+        reason = f"HIP {runtime.version} is missing: `cargo xtask test` needs apt and micromamba for it"
         (pytest.fail if "CI" in os.environ else pytest.skip)(reason)
     return runtime
 

@@ -82,6 +82,18 @@ static void host_callback(int count) {
     CHECK(hipStreamSynchronize(stream));
 }
 
+static void sets(int count) {
+    hipStream_t stream;
+    void *memory;
+    CHECK(hipStreamCreate(&stream));
+    CHECK(hipMalloc(&memory, BYTES));
+    for (int i = 0; i < count; i++) {
+        CHECK(hipMemsetAsync(memory, 0, BYTES, stream));
+        launch(1, stream);
+    }
+    CHECK(hipStreamSynchronize(stream));
+}
+
 // Puts its pid in the file NAME.reached, and waits for NAME.open.
 static void gate(const std::string &name) {
     FILE *file = fopen((name + ".reached").c_str(), "w");
@@ -103,11 +115,6 @@ static void gates(int count) {
         CHECK(hipDeviceSynchronize());
         gate(name);
     }
-}
-
-static void no_wait(int count) {
-    launch(count);
-    gate("launched");
 }
 
 static void forks(int count) {
@@ -153,7 +160,7 @@ extern "C" int play(const char *name, int count) {
     SCENE(host_callback);
     SCENE(hang);
     SCENE(gates);
-    SCENE(no_wait);
+    SCENE(sets);
     SCENE(forks);
     SCENE(ranges);
     SCENE(steal_hook);

@@ -1,13 +1,15 @@
 //! HIP's records of finished device work, on their way to clients and to a recording.
 
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use kernscope_collector::Process;
 use kernscope_model::{CopyKind, Counter};
 use kernscope_subscribers::ids::{device_op, kind};
 use kernscope_subscribers::{ActivityRecord, count_adjusted, domain, timestamp, wants, wants_any};
 
-use crate::caller::{Caller, Reporter};
+use super::HIP;
 use crate::hsa::Hsa;
 use crate::recent::{Missing, Recent};
 use crate::recording::{self, Moment, UNNAMED_KERNEL};
@@ -20,6 +22,7 @@ const UNKNOWN_STREAM: u64 = u64::MAX;
 static SUBMISSIONS: Recent = Recent::new();
 /// The streams of the calls whose work a recording takes from HIP.
 static RECORDED: Recent = Recent::new();
+static HAS_RECORDED: AtomicBool = AtomicBool::new(false);
 
 pub fn note_submission(correlation: u64) {
     if wants_any(domain::HIP_OPS) {
@@ -28,13 +31,18 @@ pub fn note_submission(correlation: u64) {
 }
 
 pub fn record_work_of(correlation: u64, stream: Option<u32>) {
+    HAS_RECORDED.store(true, Relaxed);
     RECORDED.set(correlation, stream.map_or(UNKNOWN_STREAM, u64::from));
 }
 
-/// HIP asks on the calling thread, as it makes each command.
+/// HIP asks as it makes each command and again when that is over, which may be after a pause.
 pub fn is_wanted(op: u32) -> bool {
     wants(domain::HIP_OPS, op).activity
-        || (op != device_op::BARRIER && Caller::current().reporter == Reporter::Hip)
+        || match op {
+            device_op::COPY => HAS_RECORDED.load(Relaxed),
+            device_op::DISPATCH => HIP.get().is_some_and(|hip| hip.needs_kernel_records.load(Relaxed)),
+            _ => false,
+        }
 }
 
 /// `has_ordinal` if the record names its device as the program does, rather than by the driver's node.

@@ -75,6 +75,10 @@ pub unsafe fn enter(op: u32, correlation: u64, data: *const u8) -> Option<Follow
     if function.role.causes_work() {
         activity::note_submission(correlation);
     }
+    if let Some(element_bytes) = function.element_bytes.filter(|_| hip.legacy.is_some()) {
+        // SAFETY: the caller's promise.
+        super::legacy::note_bytes(correlation, unsafe { word(data, 2) }.saturating_mul(element_bytes));
+    }
     if is_recorded {
         caller.reporter = reporter(hip, function.role);
         caller.launches_one_kernel = function.role == Role::LaunchKernel && caller.reporter == Reporter::Hsa;

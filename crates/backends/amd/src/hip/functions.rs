@@ -52,6 +52,8 @@ pub struct Function {
     pub name: &'static str,
     pub role: Role,
     pub stream: Stream,
+    /// Of a linear copy or set, whose count of elements is word 2 of its arguments.
+    pub element_bytes: Option<u64>,
 }
 
 /// The role of a function that is recorded by default.
@@ -118,6 +120,18 @@ fn stream(name: &str, role: Role) -> Stream {
     })
 }
 
+fn element_bytes(name: &str) -> Option<u64> {
+    match name.strip_prefix("hipMem")?.trim_end_matches("Async") {
+        "cpy" | "cpyWithStream" | "cpyHtoD" | "cpyDtoH" | "cpyDtoD" | "cpyToSymbol" | "cpyFromSymbol" => {
+            Some(1)
+        }
+        "set" | "setD8" => Some(1),
+        "setD16" => Some(2),
+        "setD32" => Some(4),
+        _ => None,
+    }
+}
+
 pub struct Functions(Vec<Option<Function>>);
 
 impl Functions {
@@ -130,7 +144,7 @@ impl Functions {
                 "hipProfilerStop" if windows => Role::SwitchRecording(false),
                 _ => role(name).or(all.then_some(Role::Plain(CallKind::Other)))?,
             };
-            Some(Function { name, role, stream: stream(name, role) })
+            Some(Function { name, role, stream: stream(name, role), element_bytes: element_bytes(name) })
         };
         Self((0..MOST_OPS as u32).map(function).collect())
     }

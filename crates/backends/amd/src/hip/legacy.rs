@@ -19,6 +19,8 @@ const PHASE_DATA_WORDS: [usize; 2] = [832 / 8, 1512 / 8];
 
 /// The call that made each command, by HIP's own number for it, plus one.
 static COMMANDS: Recent = Recent::new();
+/// The size that each copy or set was asked for, by correlation id. HIP's records leave it out.
+static BYTES: Recent = Recent::new();
 
 thread_local! {
     static INNERMOST: Cell<*mut Frame> = const { Cell::new(null_mut()) };
@@ -133,6 +135,10 @@ unsafe extern "C-unwind" fn on_phase(_: u32, op: u32, frame: *mut Frame, _: *mut
     }
 }
 
+pub fn note_bytes(correlation: u64, bytes: u64) {
+    BYTES.set(correlation, bytes);
+}
+
 extern "C" fn on_command(number: u64) {
     // SAFETY: a frame lives for as long as it is on its thread's list.
     let innermost = unsafe { INNERMOST.get().as_ref() }.map(|frame| frame.interest.client.correlation());
@@ -143,11 +149,12 @@ extern "C" fn on_command(number: u64) {
 unsafe extern "C" fn on_record(op: u32, record: *const ActivityRecord, _: *mut c_void) {
     // SAFETY: HIP passes a record.
     let Some(&record) = (unsafe { record.as_ref() }) else { return };
+    let correlation = COMMANDS.get(record.correlation.wrapping_add(1)).unwrap_or(0);
     let record = ActivityRecord {
         op: if matches!(record.kind, 0 | kind::MARKER) { device_op::BARRIER } else { op },
-        correlation: COMMANDS.get(record.correlation.wrapping_add(1)).unwrap_or(0),
+        correlation,
         // It has no kernel's name.
-        payload: if op == device_op::DISPATCH { 0 } else { record.payload },
+        payload: if op == device_op::DISPATCH { 0 } else { BYTES.get(correlation).unwrap_or(record.payload) },
         ..record
     };
     // SAFETY: the payload is no pointer.

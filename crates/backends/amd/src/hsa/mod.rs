@@ -5,6 +5,7 @@ mod api;
 mod code_objects;
 mod copies;
 mod events;
+mod host_callbacks;
 mod memory;
 mod packets;
 mod pending;
@@ -61,7 +62,14 @@ impl Hsa {
             signals: Default::default(),
             pending: Default::default(),
         }));
-        for wrap in [code_objects::wrap, copies::wrap, memory::wrap, queues::wrap, signals::wrap] {
+        for wrap in [
+            code_objects::wrap,
+            copies::wrap,
+            host_callbacks::wrap,
+            memory::wrap,
+            queues::wrap,
+            signals::wrap,
+        ] {
             wrap(&hsa.slots);
         }
         RUNNING.store(hsa, Release);

@@ -43,6 +43,10 @@ struct Root {
 pub struct Slots([Option<&'static AtomicUsize>; FUNCTIONS]);
 
 impl Slots {
+    pub fn has(&self, op: u32) -> bool {
+        self.0[op as usize].is_some()
+    }
+
     /// # Safety
     /// `root` is the runtime's `HsaApiTable`.
     pub unsafe fn of(root: *mut c_void) -> Result<Self, String> {
