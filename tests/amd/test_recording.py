@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from amd.runtimes import DISPATCH_NS, HERE, built
+from roctracer.clients import OUR_ROCTX, amd_roctx
 from support.commands import kernscope, wait_until
-from support.paths import DIST
 
 ALPHA, BETA = "alpha(int*)", "beta(float)"
 MEBIBYTE = 1 << 20
@@ -75,8 +75,9 @@ def test_work_that_hip_submits_from_its_own_thread_is_counted_once(hip6, record)
     assert report.by_name("copies", "bytes") == {"HtoD": MEBIBYTE, "DtoH": MEBIBYTE}
 
 
-def test_ranges_hold_their_launches(hip6, record):
-    environment = hip6.environment | {"ROCTX": str(DIST / "lib/libroctx64.so.4")}
+@pytest.mark.parametrize("roctx", [lambda: OUR_ROCTX, amd_roctx], ids=["ours", "amd"])
+def test_ranges_hold_their_launches(hip6, record, roctx):
+    environment = hip6.environment | {"ROCTX": str(roctx())}
     report = record(scene(hip6, "ranges", 10), env=environment).whole_report()
     assert report.by_name("ranges", "device_ns") == {"step": report.by_name("kernels", "sum_ns")[ALPHA]}
 

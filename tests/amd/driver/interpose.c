@@ -10,7 +10,8 @@
 #include <sys/syscall.h>
 
 #define EXPORT __attribute__((visibility("default")))
-#define ALIAS(name, original) EXPORT __typeof__(original) name __attribute__((alias(#original), copy(original)))
+#define ALIAS(name, original) \
+    EXPORT __typeof__(original) name __attribute__((alias(#original), copy(original)))
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
 // TOPOLOGY, which the build defines, is a folder that takes the place of this one.
@@ -42,6 +43,7 @@ EXPORT DIR *opendir(const char *path) { return NEXT(opendir)(redirected(path, (c
 EXPORT void *mmap(void *address, size_t size, int access, int flags, int descriptor, off_t offset) {
     // The threads that play the GPU use the program's own mappings.
     if (is_device(descriptor)) access = PROT_READ | PROT_WRITE;
+    // cppcheck-suppress CastIntegerToAddressAtReturn
     return (void *)syscall(SYS_mmap, address, size, access, flags, descriptor, offset);
 }
 

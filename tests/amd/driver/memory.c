@@ -45,15 +45,16 @@ int memory_allocate(struct kfd_ioctl_alloc_memory_of_gpu_args *request) {
         request->mmap_offset = next_offset;
         next_offset += (request->size + 0xffff) & ~0xffffull;
     }
-    *made = (struct allocation){request->va_addr, request->size, request->mmap_offset, is_pinned, allocations};
+    *made =
+        (struct allocation){request->va_addr, request->size, request->mmap_offset, is_pinned, allocations};
     allocations = made;
     pthread_mutex_unlock(&lock);
     request->handle = (uintptr_t)made;
-    if (is_vram && request->va_addr &&
-        mmap((void *)request->va_addr, request->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, backing,
-             request->mmap_offset) == MAP_FAILED)
-        return ENOMEM;
-    return 0;
+    if (!is_vram || !request->va_addr) return 0;
+    void *mapped = mmap((void *)request->va_addr, request->size, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_FIXED, backing, request->mmap_offset);
+    // cppcheck-suppress memleak ; the runtime unmaps it
+    return mapped == MAP_FAILED ? ENOMEM : 0;
 }
 
 int memory_free(uint64_t handle) {
@@ -64,7 +65,8 @@ int memory_free(uint64_t handle) {
     if (found) *link = found->next;
     pthread_mutex_unlock(&lock);
     if (!found) return EINVAL;
-    if (!found->is_pinned) fallocate(backing, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, found->offset, found->size);
+    if (!found->is_pinned)
+        fallocate(backing, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, found->offset, found->size);
     free(found);
     return 0;
 }

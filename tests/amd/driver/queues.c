@@ -8,7 +8,7 @@
 
 enum { MOST_QUEUES = 128, LONGEST_NAP_US = 2000 };
 enum { PACKET_INVALID = 1, PACKET_DISPATCH = 2, PACKET_BARRIER_AND = 3 };
-enum { DMA_NOTHING = 0, DMA_COPY = 1, DMA_FENCE = 5, DMA_TRAP = 6, DMA_POLL = 8, DMA_ADD = 10, DMA_TIME = 13 };
+enum { DMA_NOTHING, DMA_COPY, DMA_FENCE = 5, DMA_TRAP = 6, DMA_POLL = 8, DMA_ADD = 10, DMA_TIME = 13 };
 
 struct signal {
     int64_t kind, value;

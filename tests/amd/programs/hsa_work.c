@@ -31,8 +31,8 @@ static char *allocate(hsa_agent_t agent) {
 }
 
 static void await(hsa_signal_t signal) {
-    while (hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_LT, 1, UINT64_MAX, HSA_WAIT_STATE_BLOCKED)) {
-    }
+    while (hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_LT, 1, UINT64_MAX, HSA_WAIT_STATE_BLOCKED))
+        continue;
 }
 
 static void copy(hsa_agent_t cpu, hsa_agent_t gpu, hsa_signal_t done) {
@@ -57,7 +57,8 @@ static void dispatch(hsa_agent_t gpu, hsa_signal_t done) {
     CHECK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, NULL, NULL, UINT32_MAX, UINT32_MAX, &queue));
     uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
     ((hsa_kernel_dispatch_packet_t *)queue->base_address)[index] = (hsa_kernel_dispatch_packet_t){
-        .header = HSA_PACKET_TYPE_KERNEL_DISPATCH, .workgroup_size_x = 64, .grid_size_x = 64, .completion_signal = done};
+        .header = HSA_PACKET_TYPE_KERNEL_DISPATCH, .workgroup_size_x = 64, .grid_size_x = 64,
+        .completion_signal = done};
     hsa_signal_store_screlease(done, 1);
     hsa_signal_store_screlease(queue->doorbell_signal, index);
     await(done);

@@ -27,11 +27,12 @@ static void on_callback(uint32_t domain, uint32_t op, const void *data, void *un
 }
 
 static void on_records(const char *begin, const char *end, void *unused) {
-    for (const roctracer_record_t *record = (const void *)begin; record < (const roctracer_record_t *)end; record++) {
+    for (const roctracer_record_t *record = (const void *)begin; (const char *)record < end; record++) {
         int is_work = record->domain == ACTIVITY_DOMAIN_HIP_OPS || record->domain == ACTIVITY_DOMAIN_HSA_OPS;
         fprintf(output,
                 "{\"is\": \"record\", \"domain\": %u, \"op\": %u, \"name\": \"%s\", \"id\": %" PRIu64
-                ", \"begin\": %" PRIu64 ", \"end\": %" PRIu64 ", \"device\": %d, \"bytes\": %zu, \"text\": \"%s\"}\n",
+                ", \"begin\": %" PRIu64 ", \"end\": %" PRIu64 ", \"device\": %d, \"bytes\": %zu"
+                ", \"text\": \"%s\"}\n",
                 record->domain, record->op, roctracer_op_string(record->domain, record->op, record->kind),
                 record->correlation_id, record->begin_ns, record->end_ns, record->device_id, record->bytes,
                 is_work && record->op == 0 && record->kernel_name ? record->kernel_name : "");
