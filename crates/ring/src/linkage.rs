@@ -113,7 +113,10 @@ impl CoreTable {
 
     /// The core that is loaded already.
     pub fn loaded() -> Option<&'static Self> {
-        Self::of(Library::pin(&loaded::first(|object| object.is_named(CORE_LIBRARY.as_bytes()))?)?)
+        // This allocates nothing, which keeps Rust's standard library out of `libroctx64`.
+        let mut is_loaded = false;
+        loaded::each(|object| is_loaded |= object.is_named(CORE_LIBRARY.as_bytes()));
+        Self::of(is_loaded.then(|| Library::pin(c"libkernscope.so"))??)
     }
 
     /// Loads the core from the folder of the library that holds `address`, or of the file that it links to.

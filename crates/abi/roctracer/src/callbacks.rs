@@ -2,9 +2,12 @@
 
 use std::ffi::c_void;
 
+use kernscope_collector::guard;
+use kernscope_subscribers::domain;
 use kernscope_subscribers::subscribe::{self, Callback, CallbackFunction};
 
 use crate::domains::{Ops, subscriptions_changed, until_one_fails};
+use crate::roctx;
 use crate::status::{Error, Status};
 
 type Function = Option<CallbackFunction>;
@@ -19,6 +22,9 @@ fn enable(ops: Ops, function: Function, argument: *mut c_void) -> Status {
 fn set(ops: Ops, callback: Option<Callback>) -> Status {
     if ops.have_callbacks() {
         subscribe::set_callback(ops.domain, ops.ids, callback);
+        if ops.domain == domain::ROCTX {
+            guard(roctx::follow_subscriptions);
+        }
         subscriptions_changed();
     }
     Ok(())

@@ -8,8 +8,8 @@ use kernscope_subscribers::ids::MOST_OPS;
 use kernscope_subscribers::names::{HIP_API_LAST, HSA_API_COUNT};
 use kernscope_subscribers::subscribe;
 
+use crate::names;
 use crate::status::{Error, Status};
-use crate::{names, roctx};
 
 /// Some ops of one domain.
 pub struct Ops {
@@ -54,6 +54,5 @@ pub fn until_one_fails(act: impl FnMut(u32) -> Status) -> Status {
 
 /// Has the runtimes searched for again, and attached to if they are now wanted.
 pub fn subscriptions_changed() {
-    guard(roctx::follow_subscriptions);
     guard(subscribe::tell_sources);
 }

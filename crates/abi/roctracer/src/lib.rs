@@ -7,6 +7,7 @@ mod activity;
 mod callbacks;
 mod control;
 mod domains;
+mod exceptions;
 mod names;
 mod pool;
 pub mod roctx;

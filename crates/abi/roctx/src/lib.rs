@@ -3,9 +3,9 @@
 //! Each call goes to the recording, if there is one, and to the hook of a ROCTracer client. The two
 //! are independent, so recording never takes the hook's slot.
 
+mod depth;
 mod recording;
 
-use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -51,8 +51,10 @@ type Hook = unsafe extern "C-unwind" fn(u32, u32, *mut HookData) -> c_int;
 static HOOK: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
 static LAST_RANGE_ID: AtomicU64 = AtomicU64::new(0);
 
-thread_local! {
-    static DEPTH: Cell<c_int> = const { Cell::new(0) };
+/// When nobody listens, a push or a pop takes this one branch.
+#[inline(always)]
+fn is_heard() -> bool {
+    recording::is_possible() | !HOOK.load(Relaxed).is_null()
 }
 
 #[inline(always)]
@@ -91,21 +93,36 @@ unsafe extern "C-unwind" fn roctxMarkA(message: *const c_char) {
 
 #[unsafe(no_mangle)]
 unsafe extern "C-unwind" fn roctxRangePushA(message: *const c_char) -> c_int {
-    if let Some(core) = core_table() {
-        // SAFETY: the program passes null or a C string.
-        unsafe { (core.range_push)(message) };
+    #[cold]
+    #[inline(never)]
+    unsafe fn report(message: *const c_char) {
+        if let Some(core) = core_table() {
+            // SAFETY: the program passes null or a C string.
+            unsafe { (core.range_push)(message) };
+        }
+        call_hook(Operation::Push, message, 0);
     }
-    call_hook(Operation::Push, message, 0);
-    DEPTH.with(|depth| depth.replace(depth.get().saturating_add(1)))
+    if is_heard() {
+        // SAFETY: as above.
+        unsafe { report(message) };
+    }
+    depth::with(|depth| depth.replace(depth.get().saturating_add(1)))
 }
 
 #[unsafe(no_mangle)]
 extern "C-unwind" fn roctxRangePop() -> c_int {
-    if let Some(core) = core_table() {
-        (core.range_pop)();
+    #[cold]
+    #[inline(never)]
+    fn report() {
+        if let Some(core) = core_table() {
+            (core.range_pop)();
+        }
+        call_hook(Operation::Pop, null(), 0);
     }
-    call_hook(Operation::Pop, null(), 0);
-    DEPTH.with(|depth| {
+    if is_heard() {
+        report();
+    }
+    depth::with(|depth| {
         let level = depth.get() - 1;
         depth.set(level.max(0));
         level

@@ -10,6 +10,11 @@ static TABLE: AtomicPtr<CoreTable> = AtomicPtr::new(null_mut());
 static ABSENT: AtomicBool = AtomicBool::new(false);
 
 #[inline(always)]
+pub fn is_possible() -> bool {
+    !ABSENT.load(Acquire)
+}
+
+#[inline(always)]
 pub fn core_table() -> Option<&'static CoreTable> {
     // SAFETY: the core is never unloaded.
     unsafe { TABLE.load(Acquire).as_ref() }.or_else(|| if ABSENT.load(Acquire) { None } else { find() })

@@ -4,6 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use super::Properties;
 use super::buffer::{Buffer, RECORD_BYTES};
+use crate::exceptions::completes;
 use crate::status::{Error, Status};
 
 /// One allocation that holds both buffers.
@@ -23,13 +24,13 @@ impl Memory {
         let bytes = buffer_bytes.checked_mul(2).ok_or(Error::Memory)?;
         let mut start = std::ptr::null_mut();
         // SAFETY: the caller's promise.
-        unsafe {
+        let returned = completes(|| unsafe {
             match properties.allocator {
                 Some(allocator) => allocator(&mut start, bytes, properties.allocator_argument as *mut c_void),
                 None => start = libc::malloc(bytes).cast(),
             }
-        }
-        if start.is_null() {
+        });
+        if !returned || start.is_null() {
             Err(Error::Memory)
         } else {
             Ok(Self { properties, start: start as usize, buffer_bytes })
@@ -48,13 +49,13 @@ impl Memory {
     pub unsafe fn free(self) {
         let mut start = self.start as *mut c_char;
         // SAFETY: the memory goes back to where it came from.
-        unsafe {
+        completes(|| unsafe {
             match self.properties.allocator {
                 Some(allocator) => {
                     allocator(&mut start, 0, self.properties.allocator_argument as *mut c_void)
                 }
                 None => libc::free(start.cast()),
             }
-        }
+        });
     }
 }

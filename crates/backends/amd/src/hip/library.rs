@@ -24,7 +24,9 @@ impl Library {
         let mut found = None::<Self>;
         // SAFETY: `inspect` takes this type of data, and the path is a C string.
         unsafe {
-            libc::dl_iterate_phdr(Some(inspect), (&raw mut found).cast());
+            kernscope_ring::loaded::between_forks(|| {
+                libc::dl_iterate_phdr(Some(inspect), (&raw mut found).cast());
+            });
             let library = found?;
             let handle = libc::dlopen(library.path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
             libc::dlerror();
