@@ -49,6 +49,7 @@ def test_the_libraries_need_no_vendors_library():
             "libgcc_s",
             "libm",
             "libpthread",
+            "librocprofiler-sdk-roctx",
             "libroctx64",
         }
 

@@ -4,12 +4,14 @@ use anyhow::{Context, Result};
 
 use crate::process::Run;
 use crate::workspace::Workspace;
-use crate::{debian, dist};
+use crate::{amd_roctx, debian, dist, hip};
 
 /// Each name, with what it measures. Its script is `benches/NAME.py`.
 const BENCHMARKS: &[(&str, &str)] = &[
     ("launches", "a storm of empty kernels on PoCL"),
     ("ranges", "a recorded ROC-TX push and pop"),
+    ("callbacks", "a ROC-TX push and pop with no tracer and with a ROCTracer callback"),
+    ("hip", "a HIP call with an activity record, on the real runtime"),
     ("finish", "from the program's exit to a readable capture"),
     ("size", "bytes for each event at rest"),
     ("memory", "peak memory at 1 and 10 million kernels"),
@@ -26,6 +28,10 @@ pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
         _ => names.iter().map(|name| find(name)).collect::<Result<_>>()?,
     };
     debian::install("for the benchmarks", &["python3", debian::OPENCL_HEADERS, debian::POCL])?;
+    amd_roctx::unpack(workspace)?;
+    if chosen.iter().any(|(name, _)| *name == "hip") {
+        hip::install(workspace, "for the benchmark of HIP")?;
+    }
     dist::build(workspace)?;
     for (name, subject) in chosen {
         println!("\n{name}: {subject}");

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the project's build, test and benchmark commands.
 
+mod amd_roctx;
 mod bench;
 mod debian;
 mod demo;

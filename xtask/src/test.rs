@@ -7,13 +7,13 @@ use anyhow::Result;
 use crate::process::Run;
 use crate::python::Environment;
 use crate::workspace::Workspace;
-use crate::{debian, dist, hip};
+use crate::{amd_roctx, debian, dist, hip};
 
 const PACKAGES: &[&str] =
     &["build-essential", "clblast-tests", "clinfo", "clpeak", debian::OPENCL_HEADERS, debian::POCL];
 
 /// Other people's files that the tests read: `tests/vendor/NAME.txt` is unpacked in `target/vendor/NAME`.
-const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto"];
+const VENDORED: &[&str] = &["cuda12", "cuda13", "perfetto", "rocm-bindings", "triton"];
 
 pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
     debian::install("for the tests", PACKAGES)?;
@@ -23,6 +23,7 @@ pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
         }
         result => result?,
     }
+    amd_roctx::unpack(workspace)?;
     if Command::new("node").arg("--version").probe() != Some(0) {
         debian::install("to run Perfetto's trace processor", &["nodejs"])?;
     }
