@@ -50,6 +50,10 @@ fn driver() -> Option<Library> {
 
 /// Whether `cuInit` has succeeded. Asking does not start the driver.
 pub fn driver_is_running() -> bool {
+    // A search for a library that is absent maps the loader's cache, and a fork meanwhile breaks the child's.
+    if kernscope_ring::loaded::first(|object| object.is_named(b"libcuda.so")).is_none() {
+        return false;
+    }
     let mut count = 0;
     // SAFETY: the type is that of `cuda.h`.
     unsafe {
