@@ -256,12 +256,24 @@ int queue_memory(const char *what, uint32_t stream, uint64_t bytes) {
     QUEUE_MEMORY(CUpti_ActivityMemset4, .kind = CUPTI_ACTIVITY_KIND_MEMSET)
 }
 
+/* One moment on both clocks. The back end compares durations to 100 ns, so a page fault or a switch
+ * between the readings must not count: the tightest of several tries is taken. */
+static uint64_t read_both(uint64_t *ticks) {
+    uint64_t moment = 0, tightest = UINT64_MAX;
+    for (int attempt = 0; attempt < 8; ++attempt) {
+        const uint64_t before = gpu_clock(), reading = tick(), spread = gpu_clock() - before;
+        if (spread < tightest) tightest = spread, moment = before + spread / 2, *ticks = reading;
+    }
+    return moment;
+}
+
 /* The GPU runs a piece of work, for at least `ns`. */
 void run(int number, uint64_t ns) {
     if (number < 0) return;
-    const uint64_t start = gpu_clock(), start_tick = tick();
+    uint64_t start_tick = 0, end_tick = 0;
+    const uint64_t start = read_both(&start_tick);
     while (gpu_clock() < start + ns) {}
-    const uint64_t end = gpu_clock(), end_tick = tick();
+    const uint64_t end = read_both(&end_tick);
     pthread_mutex_lock(&lock);
     Work *each = &work[number];
     each->ticks[0] = start_tick;
