@@ -38,13 +38,16 @@ EXPORT FILE *fopen(const char *path, const char *mode) {
     return NEXT(fopen)(redirected(path, (char[PATH_MAX]){0}), mode);
 }
 
-EXPORT DIR *opendir(const char *path) { return NEXT(opendir)(redirected(path, (char[PATH_MAX]){0})); }
+EXPORT DIR *opendir(const char *path) {
+    DIR *folder = NEXT(opendir)(redirected(path, (char[PATH_MAX]){0}));
+    return folder;
+}
 
 EXPORT void *mmap(void *address, size_t size, int access, int flags, int descriptor, off_t offset) {
     // The threads that play the GPU use the program's own mappings.
     if (is_device(descriptor)) access = PROT_READ | PROT_WRITE;
-    // cppcheck-suppress CastIntegerToAddressAtReturn
-    return (void *)syscall(SYS_mmap, address, size, access, flags, descriptor, offset);
+    void *mapped = (void *)syscall(SYS_mmap, address, size, access, flags, descriptor, offset);
+    return mapped;
 }
 
 EXPORT int ioctl(int descriptor, unsigned long request, void *argument) {

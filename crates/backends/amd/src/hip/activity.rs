@@ -9,7 +9,6 @@ use kernscope_model::{CopyKind, Counter};
 use kernscope_subscribers::ids::{device_op, kind};
 use kernscope_subscribers::{ActivityRecord, count_adjusted, domain, timestamp, wants, wants_any};
 
-use super::HIP;
 use crate::hsa::Hsa;
 use crate::recent::{Missing, Recent};
 use crate::recording::{self, Moment, UNNAMED_KERNEL};
@@ -35,14 +34,9 @@ pub fn record_work_of(correlation: u64, stream: Option<u32>) {
     RECORDED.set(correlation, stream.map_or(UNKNOWN_STREAM, u64::from));
 }
 
-/// HIP asks as it makes each command and again when that is over, which may be after a pause.
+/// HIP 6.3 reports no copy unless dispatches are wanted too, and may ask after a pause.
 pub fn is_wanted(op: u32) -> bool {
-    wants(domain::HIP_OPS, op).activity
-        || match op {
-            device_op::COPY => HAS_RECORDED.load(Relaxed),
-            device_op::DISPATCH => HIP.get().is_some_and(|hip| hip.needs_kernel_records.load(Relaxed)),
-            _ => false,
-        }
+    wants(domain::HIP_OPS, op).activity || (op != device_op::BARRIER && HAS_RECORDED.load(Relaxed))
 }
 
 /// `has_ordinal` if the record names its device as the program does, rather than by the driver's node.
