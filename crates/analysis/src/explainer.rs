@@ -1,9 +1,12 @@
 //! The part of the pass over one process that asks why: it hands each event to the analyses that need it.
 
+mod early;
+
 use std::collections::BTreeMap;
 
 use kernscope_model::{Call, CopyKind, Event, Interval, Names, Placement, Process, Range};
 
+use self::early::{Early, EarlyWork};
 use crate::collectives::CollectiveLog;
 use crate::device_time::Occupation;
 use crate::host::{CallRole, Host, Launch};
@@ -56,6 +59,7 @@ pub(crate) struct Explainer<'a> {
     host: Host<'a>,
     devices: BTreeMap<u32, Device>,
     ledger: IdleLedger,
+    early: EarlyWork,
     idle_ns: u64,
     steps: MarkedSteps<'a>,
     shapes: Shapes,
@@ -73,6 +77,7 @@ impl<'a> Explainer<'a> {
             host,
             devices: BTreeMap::new(),
             ledger: IdleLedger::default(),
+            early: EarlyWork::default(),
             idle_ns: 0,
             steps: MarkedSteps::new(options.step.as_ref()),
             shapes: Shapes::default(),
@@ -95,6 +100,9 @@ impl<'a> Explainer<'a> {
             (CallRole::Launches, Some(step)) => self.steps.add_launch(step),
             _ => {}
         }
+        if !self.early.is_empty() {
+            self.settle_early_work(call);
+        }
     }
 
     /// Device work that is not selected still decides which stream a later gap follows.
@@ -109,8 +117,10 @@ impl<'a> Explainer<'a> {
         let (time, gap) = (event.time(), occupation.gap);
         let launch = host.launch_of(placement.correlation);
         let device = self.devices.entry(placement.device).or_default();
-        if gap.duration() > 0 {
-            let other_stream = device.frontier.is_some_and(|(_, stream)| stream != placement.stream);
+        let other_stream = device.frontier.is_some_and(|(_, stream)| stream != placement.stream);
+        let is_early =
+            launch.is_none() && placement.thread.is_some() && host.may_launch_later(placement.correlation);
+        if gap.duration() > 0 && !is_early {
             let parts = IdleParts::of(gap, launch.as_ref(), other_stream);
             device.idle.merge(parts);
             if let Some(launch) = launch.as_ref().filter(|_| parts.host_ns > 0) {
@@ -118,8 +128,10 @@ impl<'a> Explainer<'a> {
             }
         }
         let site = launch.map(|launch| launch.site).unwrap_or_default();
-        host.operators[site.operator].self_device_ns.merge(time.duration());
-        host.lines[site.line].self_device_ns.merge(time.duration());
+        if !is_early {
+            host.operators[site.operator].self_device_ns.merge(time.duration());
+            host.lines[site.line].self_device_ns.merge(time.duration());
+        }
 
         let mut work = Work {
             name: Label::default(),
@@ -145,7 +157,9 @@ impl<'a> Explainer<'a> {
                 (work.name, work.feature) =
                     (host.labels.of(kernel.name, names), Some(Feature::of(name, kernel.grid)));
                 let inputs = launch.map(|launch| launch.shape).unwrap_or_default();
-                self.shapes.add(work.name, kernel, host.operators.name(site.operator), inputs);
+                if !is_early {
+                    self.shapes.add(work.name, kernel, host.operators.name(site.operator), inputs);
+                }
                 device.lost_lead.kernel_ran_since = true;
             }
             Event::MemoryOp(op) => {
@@ -163,7 +177,7 @@ impl<'a> Explainer<'a> {
             let step = match launch {
                 Some(launch) => launch.step,
                 // Where other launches are recorded, this one came before the trace began.
-                None if host.has_launched() && placement.ranges.is_none() => None,
+                None if !is_early && host.has_launched() && placement.ranges.is_none() => None,
                 None => self.steps.step_at(time.start, placement.thread),
             };
             step.into_iter().for_each(|step| self.steps.add_work(step, &work));
@@ -173,10 +187,14 @@ impl<'a> Explainer<'a> {
         device.last_correlation = placement.correlation;
         device.frontier = device.frontier.max(Some((time.end, placement.stream)));
         host.horizon = self.devices.values().filter_map(|device| Some(device.frontier?.0)).min();
+        if is_early {
+            self.hold(Early { event: *event, name: work.name, gap, other_stream }, placement);
+        }
     }
 
     /// `stopped_at` is the end of the selection, if the trace goes on past it.
-    pub fn finish(self, stopped_at: Option<i64>) -> Explained {
+    pub fn finish(mut self, stopped_at: Option<i64>) -> Explained {
+        self.give_up_early_work();
         let Self { mut host, process, .. } = self;
         let (mut steps, mut devices) = (StepGroups::default(), BTreeMap::new());
         for (id, device) in self.devices {

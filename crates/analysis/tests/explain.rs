@@ -65,6 +65,22 @@ fn ranks(count: u32, work: impl Fn(u32, i64) -> i64, clock: impl Fn(u32) -> i64)
 }
 
 #[test]
+fn work_that_seems_to_start_before_its_call_is_still_a_late_launch() {
+    let mut run = MemoryTrace::new(1);
+    launch(&mut run, "first", 0, 10 * US, 100 * US);
+    run.range("aten::mm", RangeKind::Operator, 900 * US, 1100 * US);
+    launch(&mut run, "early", 1010 * US, 1000 * US, 1200 * US).thread = Some(1);
+    let lost = &mut run.kernel("its call never comes", 1500 * US, 1600 * US).placement;
+    (lost.correlation, lost.thread) = (Some(7), Some(1));
+    let report = report([run]);
+    assert_eq!(
+        report.idle.parts,
+        IdleParts { host_ns: 900_000, unknown_ns: 300_000, ..IdleParts::default() }
+    );
+    assert_eq!(report.operators[0].totals.self_device_ns, 200_000);
+}
+
+#[test]
 fn each_gap_goes_to_its_cause() {
     let mut run = MemoryTrace::new(1);
     launch(&mut run, "first", 0, 10 * US, 100 * US);

@@ -78,6 +78,10 @@ impl Launches {
         }
     }
 
+    pub fn has_forgotten(&self, correlation: u64) -> bool {
+        self.in_order.len() == KEPT && correlation < self.in_order[0].correlation
+    }
+
     pub fn is_empty(&self) -> bool {
         self.in_order.is_empty()
     }

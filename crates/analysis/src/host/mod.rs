@@ -178,6 +178,11 @@ impl<'a> Host<'a> {
         self.launches.find(correlation?).copied()
     }
 
+    /// False for a call that has been forgotten, and in a trace with no calls.
+    pub fn may_launch_later(&self, correlation: Option<u64>) -> bool {
+        correlation.is_some_and(|id| self.has_launched() && !self.launches.has_forgotten(id))
+    }
+
     pub fn has_launched(&self) -> bool {
         !self.launches.is_empty()
     }

@@ -1,5 +1,7 @@
 //! What the host did to the device: idle time, waits, operators and source lines.
 
+use std::collections::BTreeMap;
+
 use kernscope_analysis::{CodeTotals, Named, Placed, Report, WaitTotals, short_line};
 
 use super::page::Page;
@@ -43,9 +45,21 @@ pub fn idle(report: &Report, limit: usize, page: &mut Page) {
     let parts =
         idle_parts(report).into_iter().filter(|&(_, ns)| ns > 0).map(|(cause, ns)| (cause.into(), ns));
     print("IDLE", &parts.collect::<Vec<_>>(), usize::MAX, page);
-    let activities =
-        report.idle.host_activities.iter().map(|row| (row.place.to_string(), row.totals.idle_ns));
-    print("MEANWHILE THE HOST WAS IN", &activities.collect::<Vec<_>>(), limit, page);
+    print("MEANWHILE THE HOST WAS IN", &activities(report), limit, page);
+}
+
+/// A source line hides the range around it, so several places may read alike. They share a row.
+fn activities(report: &Report) -> Vec<(String, u64)> {
+    let (mut rows, mut index_of) = (Vec::<(String, u64)>::new(), BTreeMap::new());
+    for activity in &report.idle.host_activities {
+        let index = *index_of.entry(activity.place.to_string()).or_insert_with_key(|words| {
+            rows.push((words.clone(), 0));
+            rows.len() - 1
+        });
+        rows[index].1 = rows[index].1.saturating_add(activity.totals.idle_ns);
+    }
+    rows.sort_by_key(|&(_, ns)| std::cmp::Reverse(ns));
+    rows
 }
 
 pub fn waits(report: &Report, limit: usize, page: &mut Page) {
