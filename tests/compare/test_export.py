@@ -16,6 +16,7 @@ import duckdb
 import pytest
 
 from compare.traces import EPOCH_NS, HOSTILE_NAMES, TorchTrace, public, query, training
+from foreign.inputs import report, work
 from support.capture import Report
 from support.commands import TIMEOUT, kernscope, run
 from support.paths import KERNSCOPE, TESTS, VENDOR
@@ -154,9 +155,19 @@ def test_chrome_times_are_exact_decimals(small):
     assert {event["dur"] for event in events if event["cat"] == "kernel"} == {Decimal("5.001")}
 
 
-def test_reading_back_a_chrome_export_of_several_ranks_warns():
-    export("chrome", *[training(f"{rank}.json", {"gemm": 5000}, rank=rank) for rank in range(2)])
-    assert Report("out").warns_of("several processes")
+def test_a_chrome_export_of_several_ranks_reads_back_as_those_ranks():
+    ranks = [training(f"{rank}.json", {"gemm": 5000 + 1000 * rank}, rank=rank) for rank in range(2)]
+    export("chrome", *ranks)
+    original, again = (json.loads(kernscope("report", "--json", *it).stdout) for it in (ranks, ["out"]))
+    assert [process["rank"] for process in again["processes"]] == [0, 1]
+    for key in ("devices", "kernels", "steps", "warnings"):
+        assert again[key] == original[key], key
+
+
+def test_a_chrome_export_keeps_the_roles_of_kernels():
+    trace = public("ascend-2rank")
+    export("chrome", trace)
+    assert work(report("out")) == work(report(trace))
 
 
 def test_perfetto_nests_operators_and_frames_above_their_calls():

@@ -104,3 +104,16 @@ def test_a_shifted_clock_is_found_and_changes_no_verdict(traces, tmp_path):
         planted_ns = shift_us * 1000 if clock["name"] == "rank 3" else 0
         assert abs(clock["offset_ns"] - planted_ns) <= clock["error_ns"] < 20_000
     assert len(collectives["clocks"]) == 7
+
+
+@pytest.mark.parametrize("name", ["ascend-1rank", "ascend-2rank"])
+def test_ascends_idle_time_is_explained_though_its_clocks_disagree(traces, name):
+    report = json.loads(kernscope("report", "--json", traces / name).stdout)
+    assert report["idle"]["unknown_ns"] < report["idle"]["total_ns"] / 5
+    [step] = [row for row in report["ranges"] if row["name"].startswith("ProfilerStep#")]
+    assert step["device_ns"] >= sum(row["sum_ns"] for row in report["kernels"])
+
+
+def test_a_line_that_runs_in_several_ranges_has_one_row_of_idle_time(traces):
+    text = kernscope("report", "--show", "idle", traces / "ascend-2rank").stdout
+    assert sum(row.startswith("main.py(375): train") for row in text.splitlines()) == 1

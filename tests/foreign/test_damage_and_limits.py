@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -77,6 +78,17 @@ def test_an_nsight_report_gets_the_command_that_converts_it():
     command = "nsys export --type sqlite --output 'my run.sqlite' 'my run.nsys-rep'"
     assert command in refusal("my run.nsys-rep")
     assert "nsys export" in refusal(".")
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archive_is_told_to_be_unpacked(kind):
+    archive = shutil.make_archive("job", kind, public("kineto-mi250-toy"))
+    assert "archive; unpack it" in refusal(archive)
+
+
+def test_events_without_their_array_get_their_cure():
+    Path("lines").write_text('{"ph": "X", "name": "a", "ts": 1, "dur": 1}\n' * 2)
+    assert "`jq -s .`" in refusal("lines")
 
 
 def test_graphs_that_nsight_traced_whole_are_work():

@@ -81,7 +81,9 @@ def test_ascends_own_figures(name):
         assert ours == pytest.approx(theirs, abs=VENDOR_PRECISION_NS)
         assert device["rank"] == rank.get("rank")
 
-    on_host = "SELECT process FROM ranges UNION ALL SELECT process FROM calls"
+    # A launch of no length stands for an arrow, and not for a slice.
+    calls = "SELECT process FROM calls WHERE name != 'Node@launch' OR duration_ns > 0"
+    on_host = f"SELECT process FROM ranges UNION ALL {calls}"
     sql = f"SELECT count(*) FROM ({on_host}) GROUP BY process"
     slices = [rank["complete_events_by_process"] for rank in ranks]
     assert query(sql, public(name)) == [(counts["Python"] + counts["CANN"],) for counts in slices]

@@ -85,6 +85,36 @@ def test_v2_tables_join_into_one_process():
     assert [(row["name"], row["device_ns"]) for row in found["ranges"]] == [("all", 20)]
 
 
+def test_v2_json_keeps_devices_apart_and_tells_ranges_from_calls():
+    rows = ["CPU", "GPU", "COPY", "HIPBLITKERNELS"]
+    events = [
+        {"ph": "M", "name": "process_name", "pid": pid, "args": {"name": row}}
+        for pid, row in enumerate(rows, 1)
+    ]
+    for row, tid, name, start, length, correlation in [
+        ("CPU", 71, "step", 10, 90, 0),
+        ("CPU", 71, "hipLaunchKernel", 20, 5, 1),
+        ("CPU", 71, "hipLaunchKernel", 26, 2, 2),
+        ("GPU", 3, "f", 30, 20, 1),
+        ("GPU", 4, "f", 31, 20, 2),
+        ("COPY", 1, "CopyDeviceToHost", 60, 10, 3),
+        ("HIPBLITKERNELS", 3, "FillBuffer", 70, 4, 4),
+        ("HIPBLITKERNELS", 3, "Marker", 80, 1, 5),
+    ]:
+        where = {"ph": "X", "cat": row, "pid": rows.index(row) + 1, "tid": tid}
+        events.append(
+            where | {"name": name, "ts": str(start), "dur": str(length), "args": {"cid": correlation}}
+        )
+    Path("77_output.json").write_text(json.dumps({"traceEvents": events}, indent=2, sort_keys=True))
+    found = report("77_output.json")
+    assert [(it["device"], it["kernels"], it["busy_ns"]) for it in found["devices"]] == [
+        (2, 1, 30_000),
+        (3, 1, 24_000),
+    ]
+    assert totals(found["calls"]) == {"hipLaunchKernel": (2, 7000)}
+    assert [(it["name"], it["device_ns"]) for it in found["ranges"]] == [("step", 40_000)]
+
+
 @pytest.mark.parametrize("change", ["semicolons", "no quotes", "utf-16", "no sig and obj"])
 def test_a_csv_that_was_saved_again_reads_the_same(change):
     original = rocprof("v1/laplacian/results.csv")

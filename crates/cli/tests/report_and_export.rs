@@ -87,7 +87,7 @@ fn mistakes_get_a_status_and_a_cure() {
     fs::write(folder.path().join("a.kscope/readme"), "hello").unwrap();
     for (arguments, status, message) in [
         ("report missing", 1, "missing does not exist; give the folder"),
-        ("report a.kscope notes.txt", 1, "notes.txt is not a capture; give the folder"),
+        ("report a.kscope notes.txt", 1, "notes.txt is not a capture or a trace that kernscope knows; give"),
         ("report empty", 1, "empty is not a capture, and holds none"),
         ("report a.kscope/readme", 1, "give its folder, a.kscope"),
         ("export a.kscope -o empty", 1, "empty is a folder"),

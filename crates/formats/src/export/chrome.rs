@@ -31,18 +31,22 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<Written> {
     // Readers take `ts` for a 64-bit float, which holds nanoseconds only near zero.
     let origin = first_start(trace).unwrap_or(0);
     write!(out, r#"{{"displayTimeUnit":"ns","baseTimeNanoseconds":{origin},"#)?;
+    let mut ids = SystemIds::default();
+    let pids: Vec<_> = trace.processes.iter().map(|process| ids.claim(process.process().pid)).collect();
     match &trace.processes[..] {
         [only] => describe(only.process(), out)?,
-        // PyTorch's header has room for one process. Our own reader warns of this key.
-        all => write!(out, r#""mergedProcesses":{},"#, all.len())?,
+        // PyTorch's header has room for one process. Our own reader tells them apart by this list.
+        all => {
+            let list = all.iter().zip(&pids).map(|(process, &pid)| list_entry(process.process(), pid));
+            write!(out, r#""kernscopeProcesses":{},"#, serde_json::Value::from_iter(list))?;
+        }
     }
     write!(out, r#""traceEvents":["#)?;
 
-    let mut file =
-        File { out, origin, ids: SystemIds::default(), arrows: 0, is_empty: true, line: Vec::new() };
+    let mut file = File { out, origin, ids, arrows: 0, is_empty: true, line: Vec::new() };
     let mut written = Written::default();
-    for process in &trace.processes {
-        let mut timeline = Timeline::start(&mut file, process.process())?;
+    for (process, pid) in trace.processes.iter().zip(pids) {
+        let mut timeline = Timeline::start(&mut file, process.process(), pid)?;
         written.scan(process.as_ref(), Table::ALL, |event, names| timeline.add(event, names))?;
         timeline.add_pauses()?;
     }
@@ -50,9 +54,24 @@ pub fn write(trace: &Trace, out: &mut dyn Write) -> io::Result<Written> {
     Ok(written)
 }
 
+fn devices(process: &Process) -> serde_json::Value {
+    process.devices.iter().map(|(id, name)| json!({"id": id, "name": name})).collect()
+}
+
+fn list_entry(process: &Process, pid: u32) -> serde_json::Value {
+    json!({
+        "pid": pid,
+        "real_pid": process.pid,
+        "host": process.host,
+        "command": process.command,
+        "rank": process.rank,
+        "world_size": process.world_size,
+        "devices": devices(process),
+    })
+}
+
 fn describe(process: &Process, out: &mut dyn Write) -> io::Result<()> {
-    let devices: Vec<_> = process.devices.iter().map(|(id, name)| json!({"id": id, "name": name})).collect();
-    write!(out, r#""host_name":{},"deviceProperties":{},"#, json!(process.host), json!(devices))?;
+    write!(out, r#""host_name":{},"deviceProperties":{},"#, json!(process.host), devices(process))?;
     let Some(rank) = process.rank else { return Ok(()) };
     let size = process.world_size.map(|size| format!(r#","world_size":{size}"#)).unwrap_or_default();
     write!(out, r#""distributedInfo":{{"rank":{rank}{size}}},"#)
@@ -171,8 +190,7 @@ struct Timeline<'a, 'out> {
 }
 
 impl<'a, 'out> Timeline<'a, 'out> {
-    fn start(file: &'a mut File<'out>, process: &'a Process) -> io::Result<Self> {
-        let pid = file.ids.claim(process.pid);
+    fn start(file: &'a mut File<'out>, process: &'a Process, pid: u32) -> io::Result<Self> {
         file.metadata("process_name", &timeline::process_name(process), pid, pid)?;
         Ok(Self { file, process, pid, rows: Default::default(), calls: Default::default(), extent: None })
     }

@@ -89,6 +89,14 @@ pub fn format(path: &Path, shown: &Path) -> Result<Format, Refusal> {
         {
             Err(nsys_report(shown))
         }
+        _ if is_archive(head) => Err(Refusal::new(
+            Severity::Companion,
+            "is a zip or tar archive; unpack it, and give the trace or the folder inside",
+        )),
+        Ok(b'{') if is_event_per_line(head) => Err(Refusal::new(
+            Severity::Broken,
+            "has one event on each line, with no array around them; `jq -s .` makes it a Chrome trace",
+        )),
         Ok(b'{') if has(&format!("\"{}\"", rocprof::json::TOP_KEY)) => Ok(Format::RocprofJson),
         Ok(b'{' | b',') if has("\"BeginNs\"") => Ok(Format::RocprofChrome),
         Ok(b',') if has("\"ph\"") => Err(Refusal::new(
@@ -115,6 +123,19 @@ pub fn format(path: &Path, shown: &Path) -> Result<Format, Refusal> {
             None => Err(source.fault.map_or_else(Refusal::unknown, |fault| broken(&fault))),
         },
     }
+}
+
+fn is_archive(head: &[u8]) -> bool {
+    const TAR_MAGIC_AT: usize = 257;
+    let tar_magic = head.get(TAR_MAGIC_AT..).unwrap_or_default();
+    head.starts_with(b"PK\x03\x04")
+        || tar_magic.starts_with(b"ustar\0")
+        || tar_magic.starts_with(b"ustar  \0")
+}
+
+fn is_event_per_line(head: &[u8]) -> bool {
+    let mut parser = Parser::new(head, 0);
+    parser.value().is_ok_and(|first| first.field("ph").is_present()) && matches!(parser.peek(), Ok(b'{'))
 }
 
 /// Its format is private and may change, so the name is trusted too.

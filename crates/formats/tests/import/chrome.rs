@@ -114,6 +114,28 @@ fn ascend_counts_a_collective_once_and_no_wait_as_work() {
     check(ASCEND, &events, "passed_over 1");
 }
 
+#[test]
+fn an_ascend_arrow_stands_in_only_for_a_launch_that_the_file_lacks() {
+    let json = r#"[
+{"ph":"X","name":"AscendCL@aclnnMm","pid":2,"tid":6,"ts":"1","dur":9,"args":{"connection_id":3}},
+{"ph":"s","cat":"HostToDevice","id":"40033060041944727551","pid":2,"tid":6,"ts":"2"},
+{"ph":"f","cat":"HostToDevice","id":"40033060041944727551","pid":800,"tid":3,"ts":"4"},
+{"ph":"X","name":"Cast","pid":800,"tid":3,"ts":"4","dur":1,"args":{"Task Type":"AI_CORE","connection_id":1}},
+{"ph":"X","name":"Node@launch","pid":2,"tid":6,"ts":"5","dur":2,"args":{"connection_id":2}},
+{"ph":"s","cat":"HostToDevice","id":"7","pid":2,"tid":6,"ts":"6"},
+{"ph":"f","cat":"HostToDevice","id":"7","pid":800,"tid":3,"ts":"8"},
+{"ph":"X","name":"Mm","pid":800,"tid":3,"ts":"8","dur":1,"args":{"Task Type":"AI_CORE","connection_id":2}},
+{"ph":"M","name":"process_name","pid":2,"args":{"name":"CANN"}}]"#;
+    let events = [
+        "1000+9000 call AscendCL@aclnnMm nests 2000",
+        "2000+0 call Node@launch",
+        "4000+1000 kernel Cast from 6",
+        "5000+2000 call Node@launch",
+        "8000+1000 kernel Mm from 6",
+    ];
+    check(json, &events, "");
+}
+
 fn kernel(name: &str, start: impl std::fmt::Display, duration: i64) -> String {
     format!(r#"{{"ph":"X","cat":"kernel","name":"{name}","ts":{start},"dur":{duration}}}"#)
 }

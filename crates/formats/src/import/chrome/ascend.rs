@@ -1,6 +1,9 @@
 //! Ascend's `trace_view.json`: tasks of the device, and collectives in a process of their own.
 
+use std::hash::BuildHasher;
+
 use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use kernscope_model::{Call, CopyKind, Counter, Event, Interval, Kernel, KernelRole, Placement};
 
 use super::Importer;
@@ -37,6 +40,20 @@ impl Importer {
             // Waits, signals, and the parts of collectives, which are counted whole.
             self.out.count(Counter::PassedOver);
         }
+    }
+
+    /// Some files have no slice for a launch: only this arrow says when it was.
+    pub(super) fn ascend_launch_arrow(&mut self, event: &TraceEvent) -> Option<()> {
+        let (time, track) = (event.start.microseconds_as_ns()?, self.tracks.of(event));
+        // The ids may not fit 64 bits.
+        let (id, row) = (FixedState::default().hash_one(event.id.raw()), self.tracks.number(track));
+        if event.phase.raw() == b"s" {
+            let name = self.out.name(b"Node@launch");
+            self.out.launch_tail(id, row, time, name);
+        } else {
+            self.out.launch_head(id, row, time);
+        }
+        Some(())
     }
 
     /// Slices must come in order of start, the longer first: a collective then precedes its own tasks.

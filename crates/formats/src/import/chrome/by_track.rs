@@ -15,6 +15,10 @@ enum Holds {
     /// Of a runtime that has a process to itself. Their `tid` is the real thread's.
     Calls,
     DeviceWork,
+    /// Of rocprofv2, whose `tid` is the device plus this.
+    WorkOfDevices(u32),
+    /// Of rocprofv2, whose ROC-TX ranges differ from its calls only by name.
+    CallsAndRanges,
     Copies,
     AscendCommunication,
     /// Another view of work that other tracks hold.
@@ -36,6 +40,9 @@ fn holds(process: &str, thread: &str) -> Holds {
         "Ascend Hardware" => Holds::Other,
         // rocprof.
         "COPY" => Holds::Copies,
+        "CPU" => Holds::CallsAndRanges,
+        "GPU" => Holds::WorkOfDevices(1),
+        "HIPBLITKERNELS" => Holds::WorkOfDevices(0),
         _ if process.ends_with("HIP API") || process.ends_with("HSA API") => Holds::Calls,
         _ if is_numbered("GPU") => Holds::DeviceWork,
         // JAX and TensorFlow.
@@ -52,6 +59,12 @@ impl Importer {
         let contents: Vec<_> = (0..self.tracks.len())
             .map(|track| holds(self.tracks.process_name(track), thread_name(track)))
             .collect();
+        let device_of = |track: u32| match contents[track as usize] {
+            Holds::WorkOfDevices(offset) => Some(self.tracks.number(track).saturating_sub(offset)),
+            _ => None,
+        };
+        // rocprofv2's copies name no device.
+        let first_device = (0..self.tracks.len()).filter_map(device_of).min().unwrap_or(0);
         let mut slices = Merge::new(undecided);
         while let Some(Event::Call(slice)) = slices.next() {
             let Call { time, name, thread: track, correlation, open, .. } = slice;
@@ -65,9 +78,20 @@ impl Importer {
                     let placement = self.placement_by_track(&slice);
                     self.out.push_device_work(time, name, placement);
                 }
+                Holds::WorkOfDevices(offset) => {
+                    let device = self.tracks.number(track).saturating_sub(offset);
+                    let placement = Placement { device, correlation, ..Placement::default() };
+                    self.out.push_device_work(time, name, placement);
+                }
+                Holds::CallsAndRanges => {
+                    let is_call =
+                        ["hip", "__hip", "hsa_"].iter().any(|api| self.out.names[name].starts_with(api));
+                    self.host_slice(&Call { correlation: correlation.filter(|_| is_call), ..slice });
+                }
                 Holds::Copies => {
                     let stream = self.tracks.number(track);
-                    let placement = Placement { stream, correlation, ..Placement::default() };
+                    let placement =
+                        Placement { device: first_device, stream, correlation, ..Placement::default() };
                     self.out.push_copy(time, vocabulary::copy_kind(&self.out.names[name]), placement, None);
                 }
                 Holds::AscendCommunication => self.ascend_communication(&slice),

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use kernscope_model::{
-    Call, CopyKind, Counter, Event, Interval, Kernel, NameId, Placement, Range, RangeKind, StreamWait,
+    Call, CopyKind, Counter, Event, Interval, Kernel, KernelRole, NameId, Placement, Range, RangeKind,
+    StreamWait,
 };
 
 use super::Importer;
@@ -16,11 +17,6 @@ use crate::import::vocabulary;
 pub fn header(stream: &mut Stream, key: &[u8], out: &mut Builder) -> Result<()> {
     match key {
         b"baseTimeNanoseconds" => stream.value(|base| out.epoch_ns = base.signed().unwrap_or(0).max(0)),
-        b"mergedProcesses" => stream.value(|_| {
-            let text = "the file is an export of several processes, which are read as one, so its device \
-                        times are wrong; use the original, or `export --format parquet`";
-            out.process.notes.push(kernscope_model::Note { text: text.into(), incomplete: true });
-        }),
         b"host_name" => stream.value(|name| out.process.host = name.text()),
         b"deviceProperties" | b"computeProperties" => stream.value(|devices| {
             for (position, device) in (0..).zip(devices.items()) {
@@ -133,6 +129,7 @@ impl Importer {
             block: event.block.dimensions().filter(|block| !block.contains(&0)),
             registers: event.registers.unsigned(),
             shared_bytes: event.shared_bytes.unsigned(),
+            role: str::from_utf8(event.role.raw()).ok().and_then(KernelRole::from_name),
             group: (!event.process_group.raw().is_empty()).then(|| self.name(event.process_group)),
             ..self.out.kernel(time, symbol, placement)
         };

@@ -5,6 +5,7 @@
 
 mod ascend;
 mod by_track;
+mod exported;
 mod kineto;
 mod pairs;
 mod record;
@@ -15,6 +16,7 @@ use anyhow::{Context as _, Result};
 use foldhash::HashMap;
 use kernscope_model::{Call, Counter, Event, Interval, NameId, RangeKind};
 
+use self::exported::ExportedProcesses;
 use self::pairs::Pairs;
 use self::record::TraceEvent;
 use self::tracks::Tracks;
@@ -24,17 +26,8 @@ use super::{Context, Refusal, TraceFile};
 
 pub fn read(file: &TraceFile, context: &Context) -> Result<Vec<Builder>> {
     let mut stream = Stream::new(file.open(context)?, context.threads);
-    let mut importer = Importer {
-        out: Builder::new(&context.spool),
-        tracks: Tracks::default(),
-        pairs: Pairs::default(),
-        undecided: Sorter::new(&context.spool),
-        latest_undecided: i64::MIN,
-        host_track: None,
-        shapes: HashMap::default(),
-        shapes_key: Vec::new(),
-        ascend: ascend::State::default(),
-    };
+    let mut importer = Importer::new(context);
+    let mut exported = ExportedProcesses::default();
     let is_bare_array = stream.peek()? != Some(b'{');
     let mut has_events = is_bare_array;
     if is_bare_array {
@@ -43,8 +36,11 @@ pub fn read(file: &TraceFile, context: &Context) -> Result<Vec<Builder>> {
         stream.object(|stream, key| match key {
             b"traceEvents" => {
                 has_events = true;
-                stream.records::<TraceEvent>(|event| importer.event(event).is_some())
+                stream.records::<TraceEvent>(|event| {
+                    exported.importer_of(event).unwrap_or(&mut importer).event(event).is_some()
+                })
             }
+            b"kernscopeProcesses" => exported.read_list(stream, context),
             _ => kineto::header(stream, key, &mut importer.out),
         })?;
     }
@@ -52,7 +48,8 @@ pub fn read(file: &TraceFile, context: &Context) -> Result<Vec<Builder>> {
     if !has_events && trouble.shortfall.is_none() {
         return Err(Refusal::unknown().into());
     }
-    file.conclude(vec![importer.finish(context)?], trouble)
+    let all = exported.into_importers(importer.out.epoch_ns).chain([importer]);
+    file.conclude(all.map(|importer| importer.finish(context)).collect::<Result<_>>()?, trouble)
 }
 
 struct Importer {
@@ -71,6 +68,20 @@ struct Importer {
 }
 
 impl Importer {
+    fn new(context: &Context) -> Self {
+        Self {
+            out: Builder::new(&context.spool),
+            tracks: Tracks::default(),
+            pairs: Pairs::default(),
+            undecided: Sorter::new(&context.spool),
+            latest_undecided: i64::MIN,
+            host_track: None,
+            shapes: HashMap::default(),
+            shapes_key: Vec::new(),
+            ascend: ascend::State::default(),
+        }
+    }
+
     /// `None` if it lacks what an event of its kind must have.
     fn event(&mut self, event: &TraceEvent) -> Option<()> {
         match event.phase.raw() {
@@ -107,6 +118,7 @@ impl Importer {
         let precision_ns = match event.category.raw() {
             b"async_npu" => 1,
             b"DataFlow" => 1000,
+            b"HostToDevice" => return self.ascend_launch_arrow(event),
             _ => return Some(()),
         };
         let (time, track) = (event.start.microseconds_as_ns()?, self.tracks.of(event));

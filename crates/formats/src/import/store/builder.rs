@@ -177,6 +177,17 @@ impl Builder {
         self.arrow_heads.push(&Event::Call(Self::nameless_call(time, stream, Some(id))));
     }
 
+    /// Arrow `id` leaves the launch itself. Where the file lacks that call, one called `name` stands in.
+    pub fn launch_tail(&mut self, id: u64, thread: u32, time: i64, name: NameId) {
+        let tail = Self::nameless_call(Interval::new(time, time), thread, Some(id));
+        self.arrow_tails.push(&Event::Call(Call { name, kind: CallKind::Launch, ..tail }));
+    }
+
+    pub fn launch_head(&mut self, id: u64, stream: u32, time: i64) {
+        let head = Self::nameless_call(Interval::new(time, time), stream, Some(id));
+        self.arrow_heads.push(&Event::Call(Call { kind: CallKind::Launch, ..head }));
+    }
+
     pub fn stream_wait(&mut self, call: u64, wait: StreamWait) {
         self.stream_waits.insert(call, wait);
     }

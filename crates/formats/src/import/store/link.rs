@@ -8,7 +8,7 @@ use std::io;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use kernscope_model::{Call, Event, Interval, NameId, Names, Placement, StreamWait, Table};
+use kernscope_model::{Call, CallKind, Event, NameId, Names, Placement, StreamWait, Table};
 
 use super::open_ranges::OpenRanges;
 use super::runs::{Merge, Run, Sorter};
@@ -19,10 +19,13 @@ const CALLS_AHEAD: usize = 1 << 15;
 const LAUNCHES_REMEMBERED: usize = 200_000;
 const MOST_NESTED_CALLS: usize = 64;
 const MOST_ARROWS_AT_ONCE: usize = 64;
+/// Launches that only an arrow tells of are numbered from here, clear of the file's own ids.
+const FIRST_IMPLIED_LAUNCH: u64 = 1 << 40;
 
 pub struct Unlinked {
     pub events: Vec<Run>,
     /// Both ends of the arrows from host to device, as calls. At the head, `thread` is the stream.
+    /// The kind is `Launch` if the arrow starts at the launch itself, and not in the framework.
     pub arrow_tails: Vec<Run>,
     pub arrow_heads: Vec<Run>,
     /// By the correlation of the call.
@@ -52,6 +55,8 @@ pub fn link(input: Unlinked, names: &mut Names, spool: &Arc<Spool>) -> io::Resul
         open_calls: HashMap::default(),
         launches: Recent::default(),
         arrows: Recent::default(),
+        implied_launches: Recent::default(),
+        next_implied_launch: FIRST_IMPLIED_LAUNCH,
         ahead: VecDeque::new(),
         out: Sorter::new(spool),
     };
@@ -67,7 +72,9 @@ pub fn link(input: Unlinked, names: &mut Names, spool: &Arc<Spool>) -> io::Resul
             _ => continue,
         };
         host.run_ahead_of(start);
-        let arrow = heads.take(start, place.stream);
+        heads.advance(start);
+        host.imply_launch(place, heads.take(place.stream, CallKind::Launch));
+        let arrow = heads.take(place.stream, CallKind::Other);
         *if host.place(place, arrow) { &mut with_call } else { &mut without_call } += 1;
         host.out.push(&event);
     }
@@ -119,6 +126,9 @@ struct Host<'a> {
     open_calls: HashMap<u32, Vec<Call>>,
     launches: Recent,
     arrows: Recent,
+    /// By the id of their arrow.
+    implied_launches: Recent,
+    next_implied_launch: u64,
     /// The starts of the launches that are later than the device's sweep.
     ahead: VecDeque<i64>,
     out: Sorter,
@@ -138,6 +148,7 @@ impl Host<'_> {
         let tail = self.arrow_tails.next_start();
         let is_tail = tail.is_some_and(|tail| self.events.next_start().is_none_or(|event| tail < event));
         match if is_tail { self.arrow_tails.next() } else { self.events.next() } {
+            Some(Event::Call(tail)) if is_tail && tail.kind == CallKind::Launch => self.launch_tail(tail),
             Some(Event::Call(tail)) if is_tail => self.arrow_tail(&tail),
             Some(Event::Call(call)) => self.call(call),
             Some(Event::Range(range)) => self.ranges.open(&range, self.names),
@@ -177,6 +188,30 @@ impl Host<'_> {
         self.ahead.push_back(tail.time.start);
     }
 
+    /// Becomes a call of no length, unless the file has the call that it leaves.
+    fn launch_tail(&mut self, tail: Call) {
+        let (Some(arrow), now) = (tail.correlation, tail.time.start) else { return };
+        let is_left =
+            |call: &Call| call.time.start == now || (call.kind == CallKind::Launch && call.time.end >= now);
+        let open = self.open_calls.get(&tail.thread).into_iter().flatten();
+        let left = open.rev().find(|call| call.correlation.is_some() && is_left(call));
+        let mut correlation = left.and_then(|call| call.correlation);
+        if correlation.is_none() {
+            correlation = Some(self.next_implied_launch);
+            self.next_implied_launch += 1;
+            self.call(Call { correlation, ..tail });
+        }
+        self.implied_launches.insert(arrow, Origin { thread: tail.thread, ranges: None, correlation });
+    }
+
+    fn imply_launch(&self, place: &mut Placement, arrow: Option<u64>) {
+        if let Some(launch) = self.implied_launches.get(arrow)
+            && self.launches.get(place.correlation).is_none()
+        {
+            place.correlation = launch.correlation;
+        }
+    }
+
     /// An arrow knows the thread and ranges best: it starts in the framework, where the call may be a worker's.
     fn place(&self, place: &mut Placement, arrow: Option<u64>) -> bool {
         let Some(origin) = self.arrows.get(arrow).or_else(|| self.launches.get(place.correlation)) else {
@@ -204,24 +239,31 @@ impl Host<'_> {
 
 struct ArrowHeads<'a> {
     coming: Merge<'a>,
-    current: Vec<(Interval, u32, Option<u64>)>,
+    current: Vec<Call>,
 }
 
 impl ArrowHeads<'_> {
-    /// The id of the arrow that points at work which starts at `start`.
-    fn take(&mut self, start: i64, stream: u32) -> Option<u64> {
-        self.current.retain(|(time, ..)| time.end >= start);
+    /// Keeps the arrows that can point at work which starts at `start`.
+    fn advance(&mut self, start: i64) {
+        self.current.retain(|head| head.time.end >= start);
         while self.coming.next_start().is_some_and(|next| next <= start) {
             if let Some(Event::Call(head)) = self.coming.next()
                 && head.time.end >= start
                 && self.current.len() < MOST_ARROWS_AT_ONCE
             {
-                self.current.push((head.time, head.thread, head.correlation));
+                self.current.push(head);
             }
         }
+    }
+
+    /// The id of the arrow of this kind that points at `stream`.
+    fn take(&mut self, stream: u32, kind: CallKind) -> Option<u64> {
+        let find = |fits: &dyn Fn(&Call) -> bool| {
+            self.current.iter().position(|head| head.kind == kind && fits(head))
+        };
         // A collective's row is no stream, but an arrow that is exact to the nanosecond needs none.
-        let exact = || self.current.iter().position(|(time, ..)| time.duration() == 0);
-        let index = self.current.iter().position(|&(_, on, _)| on == stream).or_else(exact)?;
-        self.current.remove(index).2
+        let index =
+            find(&|head| head.thread == stream).or_else(|| find(&|head| head.time.duration() == 0))?;
+        self.current.remove(index).correlation
     }
 }
