@@ -75,8 +75,20 @@ impl Machine {
     }
 
     /// In how many of 100 comparisons with the unchanged program `holds` is true.
+    /// Runs are slow to analyse, so the comparisons draw theirs from a pool.
     fn percent(mut self, runs: usize, new: Program, holds: fn(&Diff) -> bool) -> usize {
-        (0..100).filter(|_| holds(&self.compare(runs, UNCHANGED, new))).count()
+        let size = 30 * runs;
+        let mut pools =
+            [UNCHANGED, new].map(|program| Vec::from_iter((0..size).map(|_| self.run(STEPS, program))));
+        let mut trial = || {
+            for pool in &mut pools {
+                for drawn in 0..runs {
+                    pool.swap(drawn, drawn + (self.uniform() * (size - drawn) as f64) as usize);
+                }
+            }
+            holds(&Diff::of(&pools[0][..runs], &pools[1][..runs], Some(5.0)))
+        };
+        (0..100).filter(|_| trial()).count()
     }
 }
 
@@ -106,7 +118,8 @@ fn one_slower_kernel_is_found_through_the_noise() {
     assert_eq!(QUIET.percent(1, SLOW_BLUR, found), 100);
     // It is missed where a neighbour slowed most runs of the base.
     assert!(SHARED.percent(1, SLOW_BLUR, found) >= 75);
-    assert!(SHARED.percent(5, SLOW_BLUR, found) >= 90);
+    let with_five_runs = SHARED.percent(5, SLOW_BLUR, found);
+    assert!(with_five_runs >= 90, "{with_five_runs}%");
 }
 
 #[test]
