@@ -8,13 +8,13 @@ use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use kernscope_collector::with_signals_blocked;
 use kernscope_subscribers::{ActivityRecord, Entry, fork};
 
 use super::buffer::Buffer;
+use super::lock::{Guard, Lock, Signal};
 use super::memory::Memory;
 
 const LONGEST_IDLE: Duration = Duration::from_millis(250);
@@ -28,11 +28,11 @@ thread_local! {
 /// One process's side of a pool. It is never freed, and serves one pool after another.
 pub struct Delivery {
     pub generation: u32,
-    state: Mutex<State>,
+    state: Lock<State>,
     /// Producers and flushes wait on it.
-    delivered: Condvar,
+    delivered: Signal,
     /// The pool's thread waits on it.
-    filled: Condvar,
+    filled: Signal,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -79,7 +79,7 @@ struct Queued {
     kernel_name: Option<Box<[u8]>>,
 }
 
-type Locked = MutexGuard<'static, State>;
+type Locked = Guard<'static, State>;
 
 impl State {
     fn swap_buffers(&mut self) {
@@ -111,15 +111,15 @@ impl Delivery {
     pub fn new() -> Self {
         Self {
             generation: fork::generation(),
-            state: Mutex::default(),
-            delivered: Condvar::new(),
-            filled: Condvar::new(),
+            state: Lock::default(),
+            delivered: Signal::default(),
+            filled: Signal::default(),
         }
     }
 
     #[inline(always)]
     fn lock(&'static self) -> Locked {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock()
     }
 
     pub fn is_closed(&'static self) -> bool {
@@ -172,7 +172,7 @@ impl Delivery {
                 let Some(state) = self.deliver_until(state, goal) else { return true };
                 state
             } else {
-                self.delivered.wait(state).unwrap_or_else(PoisonError::into_inner)
+                self.delivered.wait(state, Duration::MAX)
             };
             has_waited = true;
         }
@@ -199,7 +199,7 @@ impl Delivery {
         let Some(mut state) = self.deliver_until(state, written) else { return };
         // The client may take its allocator away as soon as this returns.
         while state.life == Life::Freeing && !IN_CALLBACK.get() {
-            state = self.delivered.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state = self.delivered.wait(state, Duration::MAX);
         }
         self.leave(state);
     }
@@ -224,8 +224,7 @@ impl Delivery {
                         state.callback_asked_for_flush = true;
                         return Some(state);
                     }
-                    let woken = self.delivered.wait_timeout(state, LONGEST_NESTED_WAIT);
-                    state = woken.unwrap_or_else(PoisonError::into_inner).0;
+                    state = self.delivered.wait(state, LONGEST_NESTED_WAIT);
                 }
             }
         }
@@ -267,7 +266,7 @@ impl Delivery {
         let mut state = self.lock();
         state.life = Life::Closed;
         self.delivered.notify_all();
-        self.filled.notify_one();
+        self.filled.notify_all();
         state
     }
 
@@ -279,7 +278,7 @@ impl Delivery {
         let had_thread = std::mem::replace(&mut state.has_thread, true);
         drop(state);
         if had_thread {
-            self.filled.notify_one();
+            self.filled.notify_all();
         } else if !self.start_thread() {
             self.lock().has_thread = false;
             self.delivered.notify_all();
@@ -309,12 +308,9 @@ impl Delivery {
     fn serve(&'static self) -> Option<()> {
         let mut state = self.lock();
         loop {
-            let idle = |state: &mut State| state.spare_is != Spare::Full && state.life != Life::Closed;
-            state = self
-                .filled
-                .wait_timeout_while(state, LONGEST_IDLE, idle)
-                .unwrap_or_else(PoisonError::into_inner)
-                .0;
+            if state.spare_is != Spare::Full && state.life != Life::Closed {
+                state = self.filled.wait(state, LONGEST_IDLE);
+            }
             if state.spare_is != Spare::Full {
                 state.has_thread = false;
                 return Some(());

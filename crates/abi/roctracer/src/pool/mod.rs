@@ -5,6 +5,7 @@
 
 mod buffer;
 mod delivery;
+mod lock;
 mod memory;
 pub mod registry;
 
