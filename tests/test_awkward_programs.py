@@ -75,3 +75,17 @@ def test_two_runs_in_one_allocation_do_not_merge(record):
     record(puppet("mark first"), env={"SLURM_JOB_ID": "7"})
     second = record(puppet("mark second"), env={"SLURM_JOB_ID": "7"}, status=125)
     assert second.whole_report().by_name("marks") == {"first": 1}
+
+
+def test_a_child_that_inherits_the_loaders_lock_exits_and_tells_of_its_libraries(record):
+    assert "libOpenCL" in record([program("forks_in_a_walk"), "libOpenCL.so.1"]).stderr
+
+
+def test_a_program_built_for_gprof_gets_its_own_profile(record):
+    Path("profiled.c").write_text("void step(void) {} int main(void) { for (int i = 0; i < 7; i++) step(); }")
+    run("cc", "-pg", "profiled.c", "-o", "profiled")
+    record(["./profiled"])
+    rows = [
+        line.split() for line in run("gprof", "--brief", "--flat-profile", "profiled").stdout.splitlines()
+    ]
+    assert [row[3] for row in rows if row[-1:] == ["step"]] == ["7"]

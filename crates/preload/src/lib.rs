@@ -52,6 +52,8 @@ static AT_LOAD: extern "C" fn() = {
         for next in [&EXIT, &EXECV, &EXECVE, &EXECVP, &EXECVPE, &FEXECVE] {
             next.address();
         }
+        libraries::remember_process();
+        kernscope_ring::loaded::keep_forks_out_of_walks();
     }
     at_load
 };
