@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import statistics
 from collections import Counter
 from pathlib import Path
@@ -20,14 +21,10 @@ LOW_HALF = (1 << 32) - 1
 
 def listening(hip, *domains):
     listener = hip.build("listener.c", "-shared", "-lroctracer64")
-    environment = {
+    return {
         "LD_PRELOAD": f"{hip.environment['LD_PRELOAD']}:{listener}",
         "DOMAINS": "".join(map(str, domains)),
     }
-    # That runtime loads only the tools that it is told of.
-    return environment | (
-        {"HSA_TOOLS_LIB": str(DIST / "lib/libroctracer64.so.4")} if hip.has_legacy_hook else {}
-    )
 
 
 class Heard:
@@ -116,3 +113,14 @@ def test_a_stream_s_host_callback_does_not_hang(hip):
     environment = os.environ | listening(hip, HIP_API, HIP_OPS, HSA_API, HSA_OPS)
     assert run(hip.build("scenes.hip"), "host_callback", "20", env=environment).stdout == "called\n"
     assert len(Heard().records(HIP_OPS, op=DISPATCH)) == 40
+
+
+@pytest.mark.parametrize("scene", ["host_callback", "host_callback_first"])
+def test_a_client_of_hip_alone_does_not_hang_a_host_callback_wherever_it_is_installed(hip, scene, tmp_path):
+    folder = tmp_path / "with space"
+    folder.mkdir()
+    for name in ("libroctracer64.so.4", "libkernscope.so"):
+        shutil.copy(DIST / "lib" / name, folder)
+    environment = os.environ | listening(hip, HIP_API, HIP_OPS) | {"LD_LIBRARY_PATH": str(folder)}
+    assert run(hip.build("scenes.hip"), scene, "3", env=environment).stdout == "called\n"
+    assert len(Heard().records(HIP_OPS, op=DISPATCH)) == 6

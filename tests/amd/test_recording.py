@@ -54,7 +54,10 @@ def test_a_graph_s_kernels_belong_to_its_launch_and_not_to_its_capture(hip, reco
     assert capture.rows(launchers) == [("hipGraphLaunch",)]
 
 
-@pytest.mark.parametrize(("name", "kernels"), [("refused_launch", 3), ("host_callback", 6), ("forks", 6)])
+@pytest.mark.parametrize(
+    ("name", "kernels"),
+    [("refused_launch", 3), ("host_callback", 6), ("host_callback_first", 6), ("forks", 6)],
+)
 def test_awkward_programs_are_whole(hip, record, name, kernels):
     assert record(scene(hip, name, 3), env=hip.environment).whole_report().by_name("kernels") == {
         ALPHA: kernels

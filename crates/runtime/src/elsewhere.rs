@@ -1,10 +1,10 @@
-//! Serving a ROCTracer client on CUDA, OpenCL and NVTX, with or without a recorder.
+//! Serving a ROCTracer client on CUDA, OpenCL, NVTX and HSA, with or without a recorder.
 //!
 //! Each of them loads a tool that a variable names. A child inherits the variables, but the back
 //! ends stay inert there unless it has a client too.
 
 use std::ffi::{CStr, OsStr, OsString, c_char, c_void};
-use std::os::unix::ffi::OsStrExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
@@ -54,7 +54,27 @@ fn settings(core: &Path, variable: impl Fn(&str) -> Option<OsString>) -> Vec<(&'
     {
         settings.push(("OPENCL_LAYERS", layers));
     }
+    settings.extend(hsa_tools(core, variable("HSA_TOOLS_LIB")).map(|tools| ("HSA_TOOLS_LIB", tools)));
     settings
+}
+
+/// Before 5.3, HSA loads only the tools that it is told of, and a traced HIP hangs without our part in HSA.
+fn hsa_tools(core: &Path, others: Option<OsString>) -> Option<OsString> {
+    let mut tools = others.unwrap_or_default().into_vec();
+    let name = core.file_name()?.as_bytes();
+    if tools.windows(name.len()).any(|part| part == name) {
+        return None;
+    }
+    if !tools.is_empty() {
+        tools.push(b' ');
+    }
+    for &byte in core.as_os_str().as_bytes() {
+        if b" \"\\".contains(&byte) {
+            tools.push(b'\\');
+        }
+        tools.push(byte);
+    }
+    Some(OsString::from_vec(tools))
 }
 
 /// Unlike `setenv`, it frees nothing, so another thread may be reading the environment meanwhile.

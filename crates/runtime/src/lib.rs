@@ -17,6 +17,11 @@ use crate::first_copy::defer_to_first_copy;
 const CL_SUCCESS: i32 = 0;
 const CL_INVALID_VALUE: i32 = -30;
 
+/// False in a process that has only inherited the variables that name this library.
+fn is_wanted() -> bool {
+    linkage::variable(linkage::SOCKET_VARIABLE).is_some() || clients_expected()
+}
+
 /// Through `CUDA_INJECTION64_PATH`. It always succeeds: a failure here would fail the program's `cuInit`.
 #[unsafe(no_mangle)]
 extern "C" fn InitializeInjection() -> c_int {
@@ -32,8 +37,7 @@ unsafe extern "C" fn InitializeInjectionNvtx2(
     get_export_table: Option<kernscope_nvtx::GetExportTable>,
 ) -> c_int {
     defer_to_first_copy!(InitializeInjectionNvtx2(get_export_table));
-    let is_wanted = linkage::variable(linkage::SOCKET_VARIABLE).is_some() || clients_expected();
-    let get_export_table = get_export_table.filter(|_| is_wanted);
+    let get_export_table = get_export_table.filter(|_| is_wanted());
     // SAFETY: NVTX passes its own function.
     guard(|| get_export_table.is_some_and(|get| unsafe { kernscope_nvtx::initialize(get) }))
         .unwrap_or(false)
@@ -50,7 +54,7 @@ unsafe extern "C" fn OnLoad(
 ) -> bool {
     defer_to_first_copy!(OnLoad(api, version, failures, failed));
     // SAFETY: the arguments are HSA's.
-    unsafe { clients::on_load(api, version, failures, failed) }
+    !is_wanted() || unsafe { clients::on_load(api, version, failures, failed) }
 }
 
 #[unsafe(no_mangle)]

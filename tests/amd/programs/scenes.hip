@@ -82,6 +82,14 @@ static void host_callback(int count) {
     CHECK(hipStreamSynchronize(stream));
 }
 
+static void host_callback_first(int count) {
+    hipStream_t stream;
+    CHECK(hipStreamCreate(&stream));
+    CHECK(hipStreamAddCallback(stream, [](hipStream_t, hipError_t, void *) { puts("called"); }, nullptr, 0));
+    launch(2 * count, stream);
+    CHECK(hipStreamSynchronize(stream));
+}
+
 static void sets(int count) {
     hipStream_t stream;
     void *memory;
@@ -158,6 +166,7 @@ extern "C" int play(const char *name, int count) {
     SCENE(graph);
     SCENE(refused_launch);
     SCENE(host_callback);
+    SCENE(host_callback_first);
     SCENE(hang);
     SCENE(gates);
     SCENE(sets);
