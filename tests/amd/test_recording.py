@@ -131,6 +131,17 @@ def test_a_program_of_hsa_alone_is_recorded(hip, record):
     assert report.by_name("calls") == {"hsa_kernel_dispatch_packet": 2, "hsa_amd_memory_async_copy": 2}
 
 
+def test_a_queue_may_fill_and_hsa_may_start_again(hip, record):
+    capture = record([hip.build("full_queue.c"), "2", "1000"], env=hip.environment)
+    assert capture.whole_report().total("kernels") == 2000
+    assert "leak" not in capture.stderr
+
+
+def test_hip_may_run_far_ahead_of_the_device(hip, record):
+    capture = record(scene(hip, "threads", 1000), env=hip.environment | {"ROC_AQL_QUEUE_SIZE": "64"})
+    assert capture.whole_report().by_name("kernels") == {ALPHA: 2000}
+
+
 def test_an_unknown_hip_s_layout_is_not_guessed(hip6, record):
     source = HERE / "programs/future_hip.c"
     future = built(

@@ -27,8 +27,7 @@ thread_local! {
 }
 
 pub fn wrap(slots: &Slots) {
-    // That function came long after HIP was mended.
-    if !slots.has(const { hsa("hsa_amd_memory_async_copy_on_engine") }) {
+    if slots.are_old() {
         wrap!(slots; hsa_amd_signal_async_handler, hsa_signal_load_relaxed);
     }
 }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod api;
+mod backlog;
 mod code_objects;
 mod copies;
 mod events;
@@ -100,6 +101,7 @@ impl Hsa {
 
     pub fn retire(&'static self) {
         self.collect(Occasion::Final);
+        self.signals.destroy_unused();
         self.pending.close();
         RUNNING.store(null_mut(), Release);
     }

@@ -44,6 +44,13 @@ pub struct Packet {
 
 const _: () = assert!(size_of::<Packet>() == 64);
 
+impl Packet {
+    /// It waits for nothing, and completes `signal` as the device passes it.
+    pub fn marker(signal: u64) -> Self {
+        Self { header: BARRIER_AND.into(), completion: signal, ..Self::default() }
+    }
+}
+
 /// `hsa_evt_data_t.submit`
 #[repr(C)]
 struct Submit {

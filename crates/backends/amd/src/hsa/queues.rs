@@ -9,6 +9,7 @@ use kernscope_subscribers::{domain, subscribed};
 
 use super::Hsa;
 use super::agents::Agent;
+use super::backlog::Backlog;
 use super::packets::{self, Packet};
 use super::table::{RUNTIME, SUCCESS, Slots, Status, call, wrap};
 use crate::caller::Caller;
@@ -16,7 +17,8 @@ use crate::lock;
 
 /// The device has one such queue, which all its users share.
 const COOPERATIVE: u32 = 2;
-/// Of `id` in `hsa_queue_t`.
+/// Of `size` and `id` in `hsa_queue_t`.
+const SIZE_OFFSET: u64 = 24;
 const ID_OFFSET: u64 = 32;
 
 pub struct Queue {
@@ -26,6 +28,8 @@ pub struct Queue {
     /// The calls that took places in it. A packet may reach us on any thread: one that rings the
     /// doorbell passes on others' packets too, and the runtime's own does after a backlog.
     claims: Mutex<VecDeque<(Range<u64>, Caller)>>,
+    /// Never contended: the runtime passes a queue's packets on one at a time.
+    backlog: Option<Mutex<Backlog>>,
 }
 
 impl Queue {
@@ -112,7 +116,9 @@ unsafe extern "C" fn hsa_queue_create(
         }
         let address = *result;
         let id = ((address + ID_OFFSET) as *const u64).read();
-        let queue = Arc::new(Queue { address, id, agent, claims: Mutex::default() });
+        let slots = ((address + SIZE_OFFSET) as *const u32).read();
+        let backlog = hsa.slots.are_old().then(|| Mutex::new(Backlog::new(slots)));
+        let queue = Arc::new(Queue { address, id, agent, claims: Mutex::default(), backlog });
         call!(hsa_amd_profiling_set_profiler_enabled(address, 1));
         call!(hsa_amd_queue_intercept_register(address, on_packets as *const (), Arc::as_ptr(&queue)));
         lock(&hsa.queues.0).push(queue);
@@ -163,10 +169,17 @@ unsafe extern "C" fn on_packets(
         unsafe {
             let packet = &*first.add(offset as usize);
             let caller = || queue.caller_of(first_index + offset);
-            match guard(|| packets::intercept(Hsa::running()?, queue, packet, caller())).flatten() {
-                Some((timed, None)) => write(&timed, 1),
-                Some((timed, Some(follower))) => write([timed, follower].as_ptr(), 2),
-                None => write(packet, 1),
+            let replacement =
+                guard(|| packets::intercept(Hsa::running()?, queue, packet, caller())).flatten();
+            let (packet, follower) = replacement.unwrap_or((*packet, None));
+            let count = 1 + u64::from(follower.is_some());
+            let make_room = |backlog: &Mutex<Backlog>| {
+                guard(|| lock(backlog).make_room(Hsa::running()?, count)).flatten()
+            };
+            // In one call: HSA 5.2 crashes at a second.
+            match (queue.backlog.as_ref().and_then(make_room), follower.unwrap_or_default()) {
+                (Some(marker), follower) => write([marker, packet, follower].as_ptr(), count + 1),
+                (None, follower) => write([packet, follower].as_ptr(), count),
             }
         }
     }

@@ -77,6 +77,15 @@ impl Signals {
         };
     }
 
+    /// Some builds of HSA complain, on the program's standard error, of signals that outlive it.
+    pub fn destroy_unused(&self) {
+        drop(std::mem::take(&mut *lock(&self.substitutes)));
+        for handle in self.spare.iter().flat_map(|spare| std::mem::take(&mut *lock(spare))) {
+            // SAFETY: the signal is ours, and no lease has it.
+            unsafe { call!(hsa_signal_destroy(handle)) };
+        }
+    }
+
     fn substitute(&self, signal: u64) -> Option<Arc<Lease>> {
         self.has_substituted.load(Acquire).then(|| lock(&self.substitutes).get(&signal).cloned())?
     }
@@ -84,7 +93,7 @@ impl Signals {
 
 impl Lease {
     fn raw(&self) -> &Raw {
-        // SAFETY: a handle is the address of its signal, and ours are never destroyed.
+        // SAFETY: a handle is the address of its signal, which is not destroyed while it is leased.
         unsafe { &*(self.handle as *const Raw) }
     }
 

@@ -43,8 +43,9 @@ struct Root {
 pub struct Slots([Option<&'static AtomicUsize>; FUNCTIONS]);
 
 impl Slots {
-    pub fn has(&self, op: u32) -> bool {
-        self.0[op as usize].is_some()
+    /// Whether the runtime is as old as 5.2.
+    pub fn are_old(&self) -> bool {
+        self.0[LATER_ADDITIONS[0] as usize].is_none()
     }
 
     /// # Safety
