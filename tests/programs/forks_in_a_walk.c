@@ -23,11 +23,12 @@ static void *walk(void *data) {
     return NULL;
 }
 
-// With an argument, it first opens that library. The parent skips exit handlers, so only the child tells of it.
+// It first opens the library that it is given. The parent skips exit handlers, so only the child tells of it.
 int main(int count, char **words) {
     pthread_t walker;
     int status;
-    EXPECT(count < 2 || dlopen(words[1], RTLD_LAZY));
+    static void *library;
+    EXPECT(count == 2 && (library = dlopen(words[1], RTLD_LAZY)));
     pthread_barrier_init(&step, NULL, 2);
     EXPECT(pthread_create(&walker, NULL, walk, NULL) == 0);
     pthread_barrier_wait(&step);

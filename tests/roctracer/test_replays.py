@@ -90,7 +90,7 @@ def test_hpctoolkit(replay):
     assert [first.detail for first, _ in pairs] == list(range(1000, 1000 + LAUNCHES))
     assert all((second.name, second.number) == (seen.launch, first.number) for first, second in pairs)
     assert [(line.name, line.number) for line in seen.of("roctx")] == [("phase", 1), ("-", 2)]
-    assert bool(seen.of("hsa", "hsa_queue_create")) == (seen.hip is HIP_6)
+    assert bool(seen.of("hsa", "hsa_queue_create")) == (seen.hip is not None)
 
 
 def test_score_p(replay):
