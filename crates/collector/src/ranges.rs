@@ -52,7 +52,8 @@ pub fn push(domain: DomainRef, message: &[u8]) {
 
 #[inline(always)]
 pub fn pop(domain: Domain) {
-    crate::emit(Record::Pop { domain });
+    // Not `emit`, whose one closure serves every kind of record and so decides the layout at run time.
+    with_emitter(|emitter| emitter.emit(Record::Pop { domain }));
 }
 
 /// `id` is unique among all libraries in the process.

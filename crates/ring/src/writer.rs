@@ -4,6 +4,19 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::chunks::{Chunks, FRAME_HEAD_WORDS, FREE, Frame, HELD, SEALED, State, WRITING, Word};
 
+const PREFETCH_BYTES: usize = 512;
+
+/// The recorder's core last held these lines, and the next compare-and-swap would wait for each.
+#[inline(always)]
+fn prefetch(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a hint, which never faults.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
+    }
+    let _ = address;
+}
+
 /// Plain data, so that it can live in a thread-local with no destructor.
 #[derive(Clone, Copy)]
 pub struct Writer {
@@ -35,6 +48,7 @@ impl Writer {
 
         let start = self.state.length();
         let (head, body) = chunks.data(self.chunk)[start..start + words].split_at(FRAME_HEAD_WORDS);
+        prefetch(head.as_ptr().wrapping_byte_add(PREFETCH_BYTES).cast());
         head[0].set(frame.head(), Relaxed);
         head[1].set(self.last_tick, Relaxed);
         let (fields, text) = body.split_at(frame.fields.len());
@@ -46,7 +60,11 @@ impl Writer {
             word.set(u64::from_le_bytes(bytes), Relaxed);
         }
         if let Some(word) = text.get(whole.len()) {
-            word.set(rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)), Relaxed);
+            let tail = match frame.text.last_chunk::<8>() {
+                Some(&last) => u64::from_le_bytes(last) >> (64 - 8 * rest.len()),
+                None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+            };
+            word.set(tail, Relaxed);
         }
 
         self.state = State::new(self.state.ticket(), start + words, HELD);
