@@ -36,7 +36,7 @@ static struct {
     uint8_t *start;
     size_t size, used;
 } buffers[MOST];
-static int works, completed, lent, delivered, open_buffer;
+static int works, completed, lent, delivered, open_buffer, is_late;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_CallbackFunc callback;
 static CUpti_TimestampCallbackFunc tick;
@@ -102,7 +102,7 @@ CUptiResult cuptiActivityFlushAll(uint32_t forced) {
         *each->kind &= ~INCOMPLETE;
     }
     open_buffer = 0;
-    for (; delivered < (completed < works ? work[completed].buffer : lent); ++delivered)
+    for (; delivered < (completed < works ? work[completed].buffer : lent - is_late); ++delivered)
         deliver(NULL, 0, buffers[delivered].start, buffers[delivered].size, buffers[delivered].used);
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
@@ -120,6 +120,18 @@ int initialize(uint32_t first_correlation) {
     correlation = first_correlation;
     void *tool = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
     return ((int (*)(void))dlsym(tool, "InitializeInjection"))();
+}
+
+/* Later work goes to a new buffer, which no flush delivers: CUPTI's own thread has that of a thread that ended. */
+void begin_late_buffer(void) {
+    pthread_mutex_lock(&lock);
+    open_buffer = 0;
+    is_late = 1;
+    pthread_mutex_unlock(&lock);
+}
+
+void deliver_late_buffer(void) {
+    if (__atomic_exchange_n(&is_late, 0, __ATOMIC_RELAXED)) cuptiActivityFlushAll(0);
 }
 
 int is_active(int kind) { return active[kind]; }
