@@ -8,7 +8,6 @@ mod debian;
 mod demo;
 mod dist;
 mod hip;
-mod process;
 mod python;
 mod test;
 mod workspace;
@@ -16,6 +15,7 @@ mod workspace;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use kernscope_layout::process;
 
 use workspace::Workspace;
 
@@ -41,7 +41,7 @@ fn run(arguments: &[&str]) -> Result<ExitCode> {
     match arguments {
         ["demo"] => demo::run(&workspace)?,
         ["dist"] => dist::build(&workspace)?,
-        ["dist", "lib"] => dist::build_without_programs(&workspace)?,
+        ["dist", "lib"] => dist::host(&workspace).libraries_and_headers()?,
         ["test", for_pytest @ ..] => test::run(&workspace, for_pytest)?,
         ["bench", names @ ..] => bench::run(&workspace, names)?,
         ["help" | "--help" | "-h"] => print!("{USAGE}"),
