@@ -50,6 +50,9 @@ class TestCuda(Scenes):
     def runtime(self, stand_in):
         return on_cuda(stand_in)
 
+    def test_the_end_of_a_session_misses_no_buffer(self, runtime):
+        assert runtime.play("reports", "cupti_delivers_a_buffer_while_another_is_read").stderr == ""
+
 
 def test_counted_dispatches_are_described_as_timed_ones_on_hip(hip):
     runtime = on_hip(hip)

@@ -44,6 +44,26 @@ SCENE(leaving_with_an_active_session) {
     run_kernels(new_queue(), "abababab");
 }
 
+static void tell_stand_in(const char *function) {
+    ((void (*)(void))dlsym(dlopen(given[0], RTLD_NOW), function))();
+}
+
+static void keep_and_deliver(const header_t *record, const header_t *end, session_t owner, buffer_t buffer) {
+    tell_stand_in("deliver_late_buffer");
+    keep(record, end, owner, buffer);
+}
+
+SCENE(cupti_delivers_a_buffer_while_another_is_read) {
+    OK(initialize());
+    OK(start_session(session = timing(176, keep_and_deliver, NO_PROPERTY)));
+    void *queue = new_queue();
+    run_kernels(queue, "aaaaa");
+    tell_stand_in("begin_late_buffer");
+    run_kernels(queue, "bbb");
+    OK(terminate_session(session));
+    EXPECT(took("aaaaabbb"));
+}
+
 SCENE(counting_what_is_seen) {
     OK(initialize());
     session = tracing(DOMAINS(HIP_API, HIP_OPS), MEBIBYTE, keep, NULL, NO_PROPERTY);

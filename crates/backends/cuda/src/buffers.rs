@@ -70,8 +70,11 @@ impl Pool {
         }
     }
 
-    pub fn lent(&self) -> Vec<Buffer> {
-        self.lists().lent.clone()
+    /// All that may hold unread records, oldest first. CUPTI's own thread delivers one at any moment, even
+    /// during [`Self::drain`], so those that wait for the next drain count too.
+    pub fn unread(&self) -> Vec<Buffer> {
+        let lists = self.lists();
+        lists.delivered.iter().map(|delivered| delivered.0).chain(lists.lent.iter().copied()).collect()
     }
 
     /// Shows each delivered buffer's records to `read`, then recycles it.

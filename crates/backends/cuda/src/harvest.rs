@@ -91,31 +91,31 @@ impl Harvester {
     }
 
     fn flush_and_peek(&mut self, cuda: &Cuda, urgent: bool) {
-        let lent = cuda.buffers.lent();
-        if lent.is_empty() {
+        let unread = cuda.buffers.unread();
+        if unread.is_empty() {
             return;
         }
-        for buffer in lent {
+        for buffer in unread {
             self.progress.entry(buffer).or_default().probe(buffer);
         }
         apart_from_patching(urgent, || cuda.cupti.flush(false));
         self.take_delivered(cuda, Delivery::Plain);
 
-        let lent = cuda.buffers.lent();
+        let unread = cuda.buffers.unread();
         let mut lines = BTreeSet::new();
-        for &buffer in &lent {
+        for &buffer in &unread {
             lines.append(&mut self.peek(cuda, buffer, urgent));
         }
-        if self.must_force(cuda, &lent, &lines) {
+        if self.must_force(cuda, &unread, &lines) {
             apart_from_patching(true, || cuda.cupti.flush(true));
             self.take_delivered(cuda, Delivery::ForcedByStall);
         }
     }
 
     /// Whether one record has held up others for so long that they are better saved at its cost.
-    fn must_force(&mut self, cuda: &Cuda, lent: &[Buffer], unfinished: &BTreeSet<Line>) -> bool {
+    fn must_force(&mut self, cuda: &Cuda, unread: &[Buffer], unfinished: &BTreeSet<Line>) -> bool {
         let head = |buffer: &Buffer| Some((*buffer, *self.progress.get(buffer)?.heads.first()?));
-        let oldest = lent.iter().find_map(head);
+        let oldest = unread.iter().find_map(head);
         self.stall = oldest
             .map(|oldest| self.stall.filter(|stall| stall.0 == oldest).unwrap_or((oldest, Instant::now())));
 
@@ -127,7 +127,7 @@ impl Harvester {
         self.stall.is_some_and(|(_, since)| since.elapsed() > LONGEST_STALL)
             && (several_streams && unreadable
                 || dead_bytes > MOST_DEAD_BYTES
-                || lent.len() > MOST_BUFFERS * 3 / 4)
+                || unread.len() > MOST_BUFFERS * 3 / 4)
     }
 
     fn take_delivered(&mut self, cuda: &Cuda, delivery: Delivery) {
