@@ -44,5 +44,5 @@ pub use code_objects::{code_object_id, stored_code_objects};
 pub use layout::DUMPS;
 pub use liveness::host_name;
 pub use metadata::{ClockAnchor, FORMAT_VERSION};
-pub use read::{LiveRecorder, is_capture, live_recorders, open};
+pub use read::{LiveRecorder, is_capture, live_recorders, open, open_process, open_with_folders};
 pub use write::{CaptureWriter, Claim, Closed, Limits, ProcessWriter};

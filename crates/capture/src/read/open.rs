@@ -1,5 +1,6 @@
 //! A capture's processes and notes, from its JSON files.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -33,16 +34,26 @@ pub fn live_recorders(path: &Path) -> Result<Vec<LiveRecorder>> {
 ///
 /// Each scan sees the rows that are there when it starts.
 pub fn open(path: &Path) -> Result<Trace> {
+    Ok(open_with_folders(path)?.0)
+}
+
+/// One of the folders that [`open_with_folders`] gave, however little is left in it.
+pub fn open_process(folder: &Path) -> Result<Box<dyn ProcessTrace>> {
+    Ok(Box::new(StoredProcess::open(folder.into())?))
+}
+
+/// As [`open`], with the folder of each process.
+pub fn open_with_folders(path: &Path) -> Result<(Trace, Vec<PathBuf>)> {
     if is_process_folder(path) {
-        return Ok(Trace { processes: vec![Box::new(StoredProcess::open(path.into())?)], notes: Vec::new() });
+        return Ok((Trace { processes: vec![open_process(path)?], notes: Vec::new() }, vec![path.into()]));
     }
     check_root(path)?;
     let recorders = recorders(path)?;
+    let listed: HashSet<_> = recorders.iter().flat_map(|recorder| &recorder.record.processes).collect();
     let mut processes = Vec::new();
     for name in files::list(path).with_context(|| format!("cannot read {}", path.display()))? {
         let folder = path.join(&name);
-        let listed = recorders.iter().any(|recorder| recorder.record.processes.contains(&name));
-        if (listed && folder.is_dir()) || is_process_folder(&folder) {
+        if (listed.contains(&name) && folder.is_dir()) || is_process_folder(&folder) {
             processes.push(StoredProcess::open(folder)?);
         }
     }
@@ -59,7 +70,9 @@ pub fn open(path: &Path) -> Result<Trace> {
             notes.push(note);
         }
     }
-    Ok(Trace { processes: processes.into_iter().map(|process| Box::new(process) as _).collect(), notes })
+    let folders = processes.iter().map(|process| process.folder.clone()).collect();
+    let processes = processes.into_iter().map(|process| Box::new(process) as _).collect();
+    Ok((Trace { processes, notes }, folders))
 }
 
 fn check_root(path: &Path) -> Result<()> {
@@ -90,10 +103,11 @@ fn notes_of(root: &Path, recorder: &Recorder, processes: &[StoredProcess]) -> Ve
     {
         add(format!("{} is missing, and with it a recorded process", folder.display()));
     }
-    let told = processes.iter().any(|StoredProcess { manifest, .. }| {
-        manifest.recorder == recorder.name
-            && matches!(manifest.process.ending, Ending::Running | Ending::Unknown)
-    });
+    let tells = |StoredProcess { manifest, .. }: &StoredProcess| {
+        matches!(manifest.process.ending, Ending::Running | Ending::Unknown)
+            && manifest.recorder == recorder.name
+    };
+    let told = recorder.state == State::Finished || processes.iter().any(tells);
     match recorder.state {
         State::Live if !told => add(format!("{} is still running", recorder.label())),
         State::Died if !told => add(format!("{} was killed before the program ended", recorder.label())),
