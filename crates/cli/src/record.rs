@@ -5,11 +5,15 @@ use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use anyhow::{bail, ensure};
+use humantime::format_duration;
 use kernscope_dump::Kinds;
-use kernscope_recorder::{Failure, Options, Recording, python_option, quote};
+use kernscope_recorder::{Failure, Options, Recording, Schedule, python_option, quote};
 
 use crate::console::say;
+use crate::switch::parse_duration;
 use crate::{measuring, report};
 
 const OWN_FAILURE: u8 = 125;
@@ -45,6 +49,12 @@ pub struct Args {
     /// Record nothing until `kernscope start CAPTURE`
     #[arg(long)]
     start_paused: bool,
+    /// Stay paused but for a window at each multiple of this on the clock, such as 10m. Needs --for
+    #[arg(long, value_name = "TIME", value_parser = parse_duration)]
+    every: Option<Duration>,
+    /// The length of each window of --every, such as 5s
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_duration)]
+    window: Option<Duration>,
     /// Let the program say when to record
     #[arg(long, value_enum, value_name = "TRIGGER")]
     capture_range: Option<CaptureRange>,
@@ -76,9 +86,35 @@ fn kinds(list: &str) -> Result<Kinds, String> {
     list.parse().map_err(|word| format!("it has {word}"))
 }
 
+impl Args {
+    fn schedule(&self) -> anyhow::Result<Option<Schedule>> {
+        let (every, length) = match (self.every, self.window) {
+            (None, None) => return Ok(None),
+            (Some(every), Some(length)) => (every, length),
+            (Some(_), None) => bail!("--every needs the length of each window; add one, such as --for 5s"),
+            (None, Some(_)) => bail!(
+                "--for needs an interval; add one, such as --every 10m. For a single window, use \
+                 --start-paused and then `kernscope start CAPTURE --for TIME`"
+            ),
+        };
+        ensure!(
+            length < every,
+            "--for {} leaves no pause in --every {}; shorten it, or drop both to record all the time",
+            format_duration(length),
+            format_duration(every)
+        );
+        ensure!(
+            self.capture_range.is_none(),
+            "--every and --capture-range both say when to record; drop one of them"
+        );
+        Ok(Some(Schedule { every, length }))
+    }
+}
+
 pub fn run(mut args: Args) -> ExitCode {
-    let measure = match args.measuring.checked_request() {
-        Ok(request) => request,
+    let checked = args.schedule().and_then(|schedule| Ok((schedule, args.measuring.checked_request()?)));
+    let (schedule, measure) = match checked {
+        Ok(checked) => checked,
         Err(error) => {
             say(format_args!("{error:#}"));
             return ExitCode::from(OWN_FAILURE);
@@ -95,7 +131,8 @@ pub fn run(mut args: Args) -> ExitCode {
         arguments: args.command,
         output: args.output,
         force: args.force,
-        start_paused: args.start_paused,
+        start_paused: args.start_paused || schedule.is_some(),
+        schedule,
         program_windows: args.capture_range.is_some(),
         all_calls: args.api == Api::All,
         dump_kinds: args.dump.map(|kinds| kinds.to_string()),
@@ -105,7 +142,12 @@ pub fn run(mut args: Args) -> ExitCode {
         python: python.into_iter().filter_map(|(option, is_set)| is_set.then_some(option)).collect(),
     };
     let started = |path: &Path| {
-        if options.start_paused {
+        if let Some(Schedule { every, length }) = schedule {
+            let [every, length] = [every, length].map(format_duration);
+            say(format_args!(
+                "recording for {length} every {every}, after a first pause of at least {every}"
+            ));
+        } else if options.start_paused {
             say(format_args!("recording is paused; to begin: kernscope start {}", typed(path)));
         }
     };

@@ -15,7 +15,7 @@ pub struct Args {
     duration: Option<Duration>,
 }
 
-fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = humantime::parse_duration(text).ok().filter(|duration| !duration.is_zero());
     duration.ok_or_else(|| "give a time above zero with its unit, such as 500ms, 5s or 2m".into())
 }

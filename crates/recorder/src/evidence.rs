@@ -27,6 +27,7 @@ pub struct Evidence {
     pub notes: Vec<String>,
     pub ever_recording: bool,
     pub program_windows: bool,
+    pub scheduled: bool,
     pub preloaded: bool,
 }
 
@@ -67,6 +68,9 @@ impl Evidence {
     fn likeliest_cause(&self) -> String {
         if !self.ever_recording && self.program_windows {
             "the program launched nothing between cudaProfilerStart and cudaProfilerStop, or never called them".into()
+        } else if !self.ever_recording && self.scheduled {
+            "the program ended before the first window, which comes one to two intervals in; shorten --every"
+                .into()
         } else if !self.ever_recording {
             "recording was paused throughout; `kernscope start CAPTURE` turns it on while the program runs"
                 .into()

@@ -21,6 +21,7 @@ mod session;
 mod signals;
 mod survivors;
 mod tap;
+mod timetable;
 mod unmatched;
 mod witness;
 
@@ -48,6 +49,7 @@ use crate::rendezvous::Rendezvous;
 pub use crate::rendezvous::{scratch_folder, user_folder};
 use crate::session::Session;
 use crate::signals::Signals;
+pub use crate::timetable::Schedule;
 
 pub struct Options {
     pub program: OsString,
@@ -56,6 +58,7 @@ pub struct Options {
     pub output: Option<PathBuf>,
     pub force: bool,
     pub start_paused: bool,
+    pub schedule: Option<Schedule>,
     /// The program's own start and stop calls switch recording.
     pub program_windows: bool,
     pub all_calls: bool,
@@ -129,6 +132,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
     let evidence = Evidence {
         ever_recording: recording,
         program_windows: options.program_windows,
+        scheduled: options.schedule.is_some(),
         preloaded: options.preload,
         ..Evidence::default()
     };
@@ -137,7 +141,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
     if code.is_some() {
         rendezvous.claim_spool();
     }
-    let mut session = Session::new(&mut rendezvous, &capture, clock, &program, evidence);
+    let mut session = Session::new(&mut rendezvous, &capture, clock, &program, evidence, options.schedule);
     session.code = code;
     session.links = links.clone();
     notes.into_iter().for_each(|note| session.note(note.incomplete, note.text));

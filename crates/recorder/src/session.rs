@@ -27,6 +27,7 @@ use crate::links::{Links, Subscriber};
 use crate::rendezvous::Rendezvous;
 use crate::signals::Signals;
 use crate::tap::{Order, Tap, Watch};
+use crate::timetable::{Now, Schedule, Timetable};
 use crate::{quote, survivors};
 
 /// How long a process has to obey a switch. It may be stopped, or stuck in its driver.
@@ -55,8 +56,7 @@ pub struct Session<'a> {
     taps: BTreeMap<i32, TapHandle>,
     retired: Vec<TapHandle>,
     recording: bool,
-    /// When a switch made with `--for` is undone, and to what.
-    revert: Option<(Instant, bool)>,
+    timetable: Timetable,
     evidence: Evidence,
     pub code: Option<CodeFolders>,
     pub links: Option<Arc<Links>>,
@@ -69,6 +69,7 @@ impl<'a> Session<'a> {
         clock: HostClock,
         program: &Child,
         evidence: Evidence,
+        schedule: Option<Schedule>,
     ) -> Self {
         Self {
             rendezvous,
@@ -79,7 +80,7 @@ impl<'a> Session<'a> {
             taps: BTreeMap::new(),
             retired: Vec::new(),
             recording: evidence.ever_recording,
-            revert: None,
+            timetable: Timetable::new(evidence.ever_recording, schedule, Now::read()),
             evidence,
             code: None,
             links: None,
@@ -92,17 +93,13 @@ impl<'a> Session<'a> {
         signals: &mut Signals,
     ) -> std::io::Result<(ExitStatus, Evidence)> {
         let status = loop {
-            let until_revert =
-                self.revert.map(|(moment, _)| moment.saturating_duration_since(Instant::now()));
-            self.wait(Some(signals), until_revert.unwrap_or(Duration::MAX).min(Duration::from_secs(1)));
+            let steady = self.follow_timetable();
+            self.wait(Some(signals), steady.min(Duration::from_secs(1)));
             signals.forward(self.program);
             let status = program.try_wait()?;
             // After the wait, so that an ended program's last messages are seen.
             self.answer_callers();
             self.keep_socket();
-            if let Some((_, recording)) = self.revert.take_if(|(moment, _)| *moment <= Instant::now()) {
-                self.switch(recording);
-            }
             if let Some(status) = status {
                 break status;
             }
@@ -118,6 +115,16 @@ impl<'a> Session<'a> {
             self.join(tap);
         }
         Ok((status, self.evidence))
+    }
+
+    /// Gives the time until it may next have to switch.
+    fn follow_timetable(&mut self) -> Duration {
+        let now = Now::read();
+        if self.timetable.is_recording(now) == self.recording {
+            return self.timetable.steady_for(now);
+        }
+        self.switch(!self.recording);
+        Duration::ZERO
     }
 
     fn wait(&self, signals: Option<&Signals>, longest: Duration) {
@@ -178,11 +185,8 @@ impl<'a> Session<'a> {
             }
             Ok(Message::LibraryLoaded(path)) => _ = self.evidence.libraries.insert(path),
             Ok(Message::Switch { recording, for_ns }) => {
-                // `start --for` always ends in a pause; `stop --for` ends as things were.
-                let afterwards = !recording && self.recording;
                 let obeyed = self.switch(recording);
-                let moment = for_ns.and_then(|ns| Instant::now().checked_add(Duration::from_nanos(ns)));
-                self.revert = moment.map(|moment| (moment, afterwards));
+                self.timetable.obey(recording, for_ns.map(Duration::from_nanos), Now::read());
                 let _ = caller.write_all(&[if obeyed { ALL_OBEYED } else { SOME_LATE }]);
             }
         }
