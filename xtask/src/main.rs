@@ -8,6 +8,7 @@ mod debian;
 mod demo;
 mod dist;
 mod hip;
+mod portable;
 mod python;
 mod test;
 mod workspace;
@@ -24,6 +25,7 @@ usage: cargo xtask COMMAND
 
   demo              record an example and print its report
   dist [lib]        lay a release build out in target/dist; with lib, only libraries and headers
+  portable [ARCH]   build for glibc 2.28, on x86_64 or aarch64, in target/portable/ARCH/dist
   test [ARG...]     run all tests that need no GPU; the arguments go to pytest
   bench [NAME...]   measure overhead, size and memory against their targets
 ";
@@ -42,6 +44,8 @@ fn run(arguments: &[&str]) -> Result<ExitCode> {
         ["demo"] => demo::run(&workspace)?,
         ["dist"] => dist::build(&workspace)?,
         ["dist", "lib"] => dist::host(&workspace).libraries_and_headers()?,
+        ["portable"] => _ = portable::build(&workspace, portable::Arch::host()?)?,
+        ["portable", arch] => _ = portable::build(&workspace, arch.parse()?)?,
         ["test", for_pytest @ ..] => test::run(&workspace, for_pytest)?,
         ["bench", names @ ..] => bench::run(&workspace, names)?,
         ["help" | "--help" | "-h"] => print!("{USAGE}"),

@@ -69,6 +69,6 @@ fn link(
         .arg("-Wl,-z,nodelete")
         .arg("-Wl,-z,defs,-z,relro,-z,now,-z,noexecstack,--gc-sections,--whole-archive")
         .arg(archive)
-        .args(["-Wl,--no-whole-archive,--as-needed", "-lpthread", "-ldl", "-lm"])
+        .args(["-Wl,--no-whole-archive,--as-needed", "-lgcc_s", "-lpthread", "-ldl", "-lm"])
         .run()
 }

@@ -8,8 +8,6 @@ use std::process::Command;
 pub struct Toolchain {
     /// The program that stands for cargo.
     pub cargo: OsString,
-    /// Takes the arguments of `cargo build`.
-    pub subcommand: &'static str,
     /// The value of `--target`. With none, the build is for this machine.
     pub triple: Option<String>,
     /// Set for every tool.
@@ -17,25 +15,24 @@ pub struct Toolchain {
     pub target_folder: PathBuf,
     /// A C compiler and its first arguments. It links the libraries.
     pub linker: Vec<OsString>,
-    /// A program and its first arguments, which `-o OUTPUT INPUT` follow.
-    pub strip: Vec<OsString>,
+    /// A program and its first arguments, which `-o OUTPUT INPUT` follow. With none, cargo has stripped.
+    pub strip: Option<Vec<OsString>>,
 }
 
 impl Toolchain {
     pub fn host(target_folder: &Path) -> Self {
         Self {
             cargo: std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()),
-            subcommand: "build",
             triple: None,
             environment: Vec::new(),
             target_folder: target_folder.into(),
             linker: vec!["cc".into()],
-            strip: vec!["strip".into()],
+            strip: Some(vec!["strip".into()]),
         }
     }
 
     pub fn cargo_build(&self) -> Command {
-        let mut command = self.command(&[self.cargo.clone(), self.subcommand.into()]);
+        let mut command = self.command(&[self.cargo.clone(), "build".into()]);
         command.env("CARGO_TARGET_DIR", &self.target_folder);
         command.args(self.triple.iter().flat_map(|triple| ["--target", triple]));
         command
@@ -46,8 +43,11 @@ impl Toolchain {
     }
 
     pub fn strip(&self, input: &Path, output: &Path) -> Command {
-        let mut command = self.command(&self.strip);
-        command.arg("-o").arg(output).arg(input);
+        let mut command = self.command(self.strip.as_deref().unwrap_or(&["cp".into()]));
+        match self.strip {
+            Some(_) => command.arg("-o").arg(output).arg(input),
+            None => command.arg(input).arg(output),
+        };
         command
     }
 
