@@ -1,7 +1,8 @@
 """How much PC sampling and periodic counters slow a training step, beside a bare CUPTI that samples alike.
 
 The sampling hardware serves one process at a time, so the samplers cannot take turns with each other.
-Each takes turns with the same untraced process instead, and their ratios to it are compared.
+Each takes turns with the same untraced process instead, and their ratios to it are compared. A plain
+recording takes turns too: kernscope traces while it samples, and the floors do not.
 """
 
 import contextlib
@@ -44,22 +45,22 @@ def pair_for(mode: str, floor_library: Path, dist: Path) -> tuple[Configuration,
     return floor, configurations.kernscope(f"'{mode}, kernscope' {options}", dist)
 
 
-def take_turns(worker: Worker, untraced: Worker, rounds: int, deadline: float) -> list[float]:
-    """Has `worker` start CUDA, train and end. Gives its time against the untraced one's, for each round."""
+def take_turns(worker: Worker, controls: list[Worker], rounds: int, deadline: float) -> list[dict[str, int]]:
+    """Has `worker` start CUDA, train and end. Gives each round's times, by name."""
     worker.ask("start")
-    ratios: list[float] = []
-    while len(ratios) < WARM_UP_ROUNDS + (
+    times: list[dict[str, int]] = []
+    while len(times) < WARM_UP_ROUNDS + (
         rounds if time.monotonic() < deadline else min(rounds, FEWEST_ROUNDS)
     ):
-        taken = {each: each.ask(f"training {TRAINING.size}") for each in random.sample([worker, untraced], 2)}
-        ratios.append(taken[worker] / taken[untraced])
+        players = random.sample([worker, *controls], len(controls) + 1)
+        times.append({each.name: each.ask(f"training {TRAINING.size}") for each in players})
     worker.quit()
     if worker.configuration.role == Role.FLOOR:
         # It never stops sampling, so the hardware is free only once the driver has cleaned up.
         worker.await_end()
     else:
         worker.await_program_s_end()
-    return ratios[WARM_UP_ROUNDS:]
+    return times[WARM_UP_ROUNDS:]
 
 
 def check_results(worker: Worker, mode: str) -> None:
@@ -98,18 +99,20 @@ def measure_sampling(bench: Bench) -> None:
         for mode in MODES
         for each in pairs[mode][:: -1 if n % 2 else 1]
     ]
-    ratios: dict[str, list[float]] = {each.name: [] for _, each in order}
+    plain = configurations.kernscope("record", bench.dist)
+    ratios: dict[str, list[float]] = {each.name: [] for _, each in order} | {plain.name: []}
 
     def figure(mode: str) -> float | None:
         floor, ours = (ratios[each.name] for each in pairs[mode])
         return statistics.median(ours) / statistics.median(floor) if floor and ours else None
 
     with contextlib.ExitStack() as stack:
-        progress(f"starting {len(order) + 1} workers")
-        untraced = stack.enter_context(bench.start(UNTRACED, COMMAND))
+        progress(f"starting {len(order) + 2} workers")
+        controls = [stack.enter_context(bench.start(each, COMMAND)) for each in (UNTRACED, plain)]
         modes = {stack.enter_context(bench.start(each, COMMAND)): mode for mode, each in order}
-        untraced.await_ready()
-        untraced.ask("start")
+        for control in controls:
+            control.await_ready()
+            control.ask("start")
         workers, played = those_that_manage(bench, list(modes), Worker.await_ready), []
         progress("taking turns")
         for place, worker in enumerate(workers):
@@ -118,7 +121,9 @@ def measure_sampling(bench: Bench) -> None:
                 break
             with bench.surviving_failure_of(worker.configuration):
                 its_deadline = now + (deadline - now) / (len(workers) - place)
-                own = take_turns(worker, untraced, math.ceil(bench.turns / bench.sets), its_deadline)
+                times = take_turns(worker, controls, math.ceil(bench.turns / bench.sets), its_deadline)
+                own = [each[worker.name] / each[UNTRACED.name] for each in times]
+                ratios[plain.name] += [each[plain.name] / each[UNTRACED.name] for each in times]
                 ratios[worker.name] += own
                 played.append(worker)
                 so_far = f"; {ratio:.3f}x floor so far" if (ratio := figure(modes[worker])) else ""
