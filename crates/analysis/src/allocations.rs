@@ -4,6 +4,7 @@ use kernscope_model::{Call, CallKind};
 use serde::Serialize;
 
 use crate::tally::Merge;
+use crate::wire;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Allocations {
@@ -11,6 +12,8 @@ pub struct Allocations {
     pub bytes: Option<u64>,
     pub frees: u64,
 }
+
+wire!(Allocations { count, bytes, frees });
 
 impl Merge for Allocations {
     fn merge(&mut self, other: Self) {

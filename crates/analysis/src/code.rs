@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 
 use kernscope_model::{FrameText, ProcessTrace, StackId, Stacks};
 use regex::Regex;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::{CodeTotals, Named, short_line, user_code};
+use crate::wire::wire_as_json;
+use crate::{CodeTotals, Named, short_line, user_code, wire};
 
 /// A place in the user's code. All is `None` where there is none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -16,6 +17,8 @@ pub struct Location {
     pub line: Option<u32>,
     pub function: Option<String>,
 }
+
+wire!(Location { file, line, function });
 
 impl Location {
     /// From a frame's name: `file(line): function`, or `file: function`.
@@ -73,7 +76,7 @@ impl Line {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PythonActivity {
     GarbageCollection,
@@ -85,6 +88,8 @@ pub enum PythonActivity {
     #[default]
     Python,
 }
+
+wire_as_json!(PythonActivity);
 
 impl PythonActivity {
     pub fn words(self) -> &'static str {

@@ -4,7 +4,7 @@ use kernscope_model::{Interval, KernelRole, Process};
 use serde::Serialize;
 
 use crate::tally::Merge;
-use crate::{IdleParts, Owner};
+use crate::{IdleParts, Owner, wire};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct DeviceSummary {
@@ -27,6 +27,24 @@ pub struct DeviceSummary {
     pub idle_ns: u64,
     pub idle: IdleParts,
 }
+
+wire!(DeviceSummary {
+    owner,
+    device,
+    name,
+    kernels,
+    memory_ops,
+    kernel_sum_ns,
+    span_ns,
+    busy_ns,
+    compute_ns,
+    comm_ns,
+    overlap_ns,
+    exposed_comm_ns,
+    exposed_memory_ns,
+    idle_ns,
+    idle
+});
 
 /// The length of the union of intervals that arrive in order of start.
 ///

@@ -20,7 +20,7 @@ use crate::operator_shapes::OperatorShapes;
 use crate::shapes::ShapeTotals;
 use crate::steps::{Feature, InferredSteps, MarkedSteps, StepGroups, Work};
 use crate::tally::{Memo, Merge, Tally};
-use crate::{CodeTotals, IdleParts, Options, Place};
+use crate::{CodeTotals, IdleParts, Options, Place, wire};
 
 /// What is added up over all processes.
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub(crate) struct Causes {
     pub operator_shapes: OperatorShapes,
     pub flame: FlameTree,
 }
+
+wire!(Causes { idle, operators, lines, shapes, operator_shapes, flame });
 
 impl Merge for Causes {
     fn merge(&mut self, other: Self) {

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 
 use kernscope_model::{NameId, Names, StackId};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::host::{Host, Node};
 use crate::labels::Label;
 use crate::tally::Merge;
+use crate::wire::{Wire, wire_as_json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlameKind {
     /// A frame of the user's code.
@@ -19,6 +20,8 @@ pub enum FlameKind {
     /// A kernel or a copy.
     Work,
 }
+
+wire_as_json!(FlameKind);
 
 /// Each comes right before its callees, which are largest first.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -44,6 +47,25 @@ pub(crate) struct FlameTree {
     /// With their device time. Parents come before their children.
     nodes: Vec<(Key, u64)>,
     index_by_key: foldhash::HashMap<Key, usize>,
+}
+
+impl Wire for FlameTree {
+    fn put(&self, out: &mut Vec<u8>) {
+        let node =
+            |&(Key { parent, name, kind }, ns): &_| ((parent, self.names[name].to_owned()), (kind, ns));
+        self.nodes.iter().map(node).collect::<Vec<(_, (_, u64))>>().put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let mut tree = Self::default();
+        for ((parent, name), (kind, ns)) in Vec::<((Option<usize>, String), _)>::take(input)? {
+            if parent >= Some(tree.nodes.len()) {
+                return None;
+            }
+            tree.add(parent, &name, kind, ns);
+        }
+        Some(tree)
+    }
 }
 
 impl FlameTree {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use kernscope_model::{Counter, Damage, Process, Trace};
+use kernscope_model::{Counter, Damage, Note, Process, Trace};
 use serde::Serialize;
 
 use crate::measured::{caveats, modes_of};
@@ -50,7 +50,7 @@ struct Affected<'a> {
 impl Health {
     /// `damage` holds what the scan of each process returned, in the trace's order.
     pub fn of(trace: &Trace, damage: &[Vec<Damage>]) -> Self {
-        Self::of_part(trace, trace.processes.iter().map(|trace| trace.process()).zip(damage))
+        Self::of_part(&trace.notes, trace.processes.iter().map(|trace| trace.process()).zip(damage))
     }
 
     /// All that a reader of the figures should be told.
@@ -59,12 +59,12 @@ impl Health {
     }
 
     pub(crate) fn of_part<'a>(
-        trace: &'a Trace,
+        notes: &'a [Note],
         processes: impl Iterator<Item = (&'a Process, &'a Vec<Damage>)>,
     ) -> Self {
         let mut troubles = BTreeMap::<Trouble, Affected>::new();
         let mut adjusted = BTreeMap::<Counter, u64>::new();
-        for note in &trace.notes {
+        for note in notes {
             troubles.entry(Trouble::of_note(note)).or_default();
         }
         let mut included = Vec::new();
@@ -102,7 +102,7 @@ impl Health {
 }
 
 impl<'a> Trouble<'a> {
-    fn of_note(note: &'a kernscope_model::Note) -> Self {
+    fn of_note(note: &'a Note) -> Self {
         if note.incomplete { Self::IncompleteNote(&note.text) } else { Self::Note(&note.text) }
     }
 

@@ -18,6 +18,7 @@ mod measured;
 mod memory;
 mod operator_shapes;
 mod options;
+mod part;
 mod progress;
 mod ranges;
 mod read_ahead;
@@ -33,6 +34,7 @@ mod totals;
 mod unfinished;
 pub mod units;
 mod user_code;
+pub mod wire;
 
 pub use allocations::Allocations;
 pub use code::{Line, Location, PythonActivity};
@@ -52,9 +54,10 @@ pub use measured::{
 pub use memory::{Holder, Holding, MemoryPoint, MemoryUse, OutOfMemory};
 pub use operator_shapes::OperatorShape;
 pub use options::{DEFAULT_COMMUNICATION, Options, Roles};
+pub use part::{Key, Part, Reader, Round, Whole};
 pub use progress::Progress;
 pub use report::{ProcessSummary, Report};
-pub use selection::{Moment, Selection, SelectionError, SelectionSummary};
+pub use selection::{Bounds, Moment, Selection, SelectionError, SelectionSummary, first_start};
 pub use shapes::{KernelShape, Shape};
 pub use spread::{Histogram, Spread};
 pub use steps::{PYTORCH_STEP, Step, StepKind, StepSource, WarmUp};

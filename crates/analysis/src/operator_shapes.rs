@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::labels::{Label, Labels};
 use crate::tally::Merge;
+use crate::wire::wire_newtype;
 
 /// For each process. Sequence lengths can make every call unlike the last.
 const MAX_ROWS: usize = 1 << 14;
@@ -24,6 +25,8 @@ pub struct OperatorShape {
 /// Launches and device time.
 #[derive(Default)]
 pub(crate) struct OperatorShapes<K = (String, Option<String>)>(BTreeMap<K, (u64, u64)>);
+
+wire_newtype!(OperatorShapes);
 
 impl<K: Ord> OperatorShapes<K> {
     fn add_totals(&mut self, key: K, (launches, ns): (u64, u64)) {

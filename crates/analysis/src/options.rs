@@ -6,6 +6,7 @@ use kernscope_model::{Kernel, KernelRole, Names, Table};
 use regex::Regex;
 
 use crate::tally::Memo;
+use crate::wire::Wire;
 use crate::{Progress, Selection};
 
 /// Searched for in each kernel's demangled name.
@@ -34,6 +35,25 @@ pub struct Options {
     /// Without it there are only totals, and all idle time is of unknown cause.
     pub explain: bool,
     pub progress: Arc<Progress>,
+}
+
+/// For a report of all tables.
+impl Wire for Options {
+    fn put(&self, out: &mut Vec<u8>) {
+        let Self { communication, tables: _, selection, step, user_code, explain, progress: _ } = self;
+        communication.put(out);
+        selection.put(out);
+        step.put(out);
+        user_code.put(out);
+        explain.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let (communication, selection) = Wire::take(input)?;
+        let ([step, user_code], explain) = Wire::take(input)?;
+        let (tables, progress) = (Table::ALL, Arc::default());
+        Some(Self { communication, tables, selection, step, user_code, explain, progress })
+    }
 }
 
 impl Default for Options {

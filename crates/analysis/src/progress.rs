@@ -24,7 +24,7 @@ impl Progress {
         self.expected.store(events.unwrap_or(0), Relaxed);
     }
 
-    pub(crate) fn add_events(&self, events: u64) {
+    pub fn add_events(&self, events: u64) {
         self.events.fetch_add(events, Relaxed);
     }
 }

@@ -1,29 +1,23 @@
 //! The report on a whole job. Its serialised form is `kernscope report --json`.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::thread;
 
-use kernscope_model::{Ending, Mode, Process, ProcessTrace, Trace, Window};
+use kernscope_model::{Ending, Mode, Process, Trace, Window};
 use serde::Serialize;
 
 use crate::measured::{Values, modes_of};
 use crate::selection::Bounds;
 use crate::statistics::total;
 use crate::steps::StepGroups;
-use crate::summary::{Details, Job, Totals, summarise};
-use crate::tally::Merge;
 use crate::{
     Allocations, CallTotals, CodeTotals, Collectives, CopyTotals, DeviceSummary, Finding, FlameNode, Health,
     Idle, KernelShape, KernelTotals, Line, MarkTotals, Measures, MemoryUse, Named, OpenCall, OperatorShape,
-    Options, Owner, RangeTotals, SelectionSummary, StepKind, UnfinishedLaunch, WarmUp, findings, shapes,
+    Options, Owner, Part, RangeTotals, Reader, SelectionSummary, StepKind, UnfinishedLaunch, WarmUp, Whole,
+    findings, shapes,
 };
 
 /// Raised when a key is removed or changes its meaning.
 const SCHEMA: u32 = 1;
-/// Each scan holds its own buffers, so memory would otherwise grow with the size of the machine.
-const MAX_PARALLEL_SCANS: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Report {
@@ -92,9 +86,15 @@ impl ProcessSummary {
 }
 
 impl Report {
-    pub fn of(trace: &Trace, options: &Options) -> Self {
-        let bounds = options.selection.bounds(trace);
-        let mut report = Self::within(bounds, trace, options);
+    pub fn of(mut trace: &Trace, options: &Options) -> Self {
+        let Ok(report) = Self::read(&mut trace, options);
+        report
+    }
+
+    pub fn read<R: Reader>(reader: &mut R, options: &Options) -> Result<Self, R::Error> {
+        let bounds = options.selection.bounds(reader)?;
+        let mut within = |bounds| Ok(Self::within(bounds, reader.summarise(bounds, options)?, options));
+        let mut report = within(bounds)?;
         if let Some(pattern) = options.step.as_ref().filter(|_| report.steps.is_empty()) {
             report
                 .health
@@ -103,22 +103,19 @@ impl Report {
         }
         if options.explain {
             let steady = report.dominant_warm_up().map(|warm_up| {
-                let bounds = Bounds { from: Some(warm_up.end_ns), to: warm_up.sample_end_ns.or(bounds.to) };
-                Self::within(bounds, trace, options)
+                within(Bounds { from: Some(warm_up.end_ns), to: warm_up.sample_end_ns.or(bounds.to) })
             });
-            report.findings = findings::of(&report, steady.as_ref());
+            report.findings = findings::of(&report, steady.transpose()?.as_ref());
         }
-        report
+        Ok(report)
     }
 
     /// All but the findings.
-    fn within(bounds: Bounds, trace: &Trace, options: &Options) -> Self {
-        let all = trace.processes.iter().map(Box::as_ref);
-        let selected: Vec<_> = all.filter(|trace| options.selection.includes(trace.process())).collect();
-        let processes = || selected.iter().map(|trace| trace.process());
-        let cores = thread::available_parallelism().map_or(1, usize::from).min(MAX_PARALLEL_SCANS);
-        let (mut totals, details) =
-            summarise_in_parallel(&selected, Job { options, bounds, processes: selected.len(), cores });
+    fn within(bounds: Bounds, Whole { notes, processes, part }: Whole, options: &Options) -> Self {
+        let Part { mut totals, mut details } = part;
+        let details: Vec<_> =
+            processes.iter().map(|(key, _)| details.remove(key).unwrap_or_default()).collect();
+        let processes = || processes.iter().map(|&(_, process)| process);
         let start_ns = details.iter().filter_map(|process| process.start_ns).min();
         let (mut devices, mut unfinished, mut open_calls, mut damage) = (vec![], vec![], vec![], vec![]);
         let (mut steps, mut values) = (StepGroups::default(), Values::default());
@@ -136,7 +133,7 @@ impl Report {
         open_calls.sort_by_key(|call| call.start_ns);
         let (devices, collectives): (Vec<_>, _) = devices.into_iter().unzip();
         let (steps_left_out, steps) = (steps.left_out, steps.into_kinds());
-        let health = Health::of_part(trace, processes().zip(&damage));
+        let health = Health::of_part(notes, processes().zip(&damage));
         let mut ranges = totals.ranges.ranked(|range| (range.device_ns, range.sum_ns));
         let modes = modes_of(processes());
         let measures = Measures::of(processes(), totals.counts, values, &mut totals.kernels);
@@ -198,32 +195,6 @@ impl Report {
 
     /// Kernels, copies and sets.
     pub fn device_operations(&self) -> u64 {
-        self.devices.iter().map(|device| device.kernels + device.memory_ops).sum()
+        total(self.devices.iter().flat_map(|device| [device.kernels, device.memory_ops]))
     }
-}
-
-/// The details come back in the trace's order. Totals are merged as each process ends, so that a
-/// thousand ranks do not hold a thousand copies of every name.
-fn summarise_in_parallel(processes: &[&dyn ProcessTrace], job: Job) -> (Totals, Vec<Details>) {
-    let next = AtomicUsize::new(0);
-    let results = Mutex::new((Totals::default(), BTreeMap::new()));
-    let work = || {
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(&process) = processes.get(index) else { break };
-            let (totals, details) = summarise(process, job);
-            let mut results = results.lock().unwrap_or_else(PoisonError::into_inner);
-            results.0.merge(totals);
-            results.1.insert(index, details);
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..job.cores.min(processes.len()) {
-            // Where no thread can be had, this one does all the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
-    let (totals, details) = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    (totals, details.into_values().collect())
 }

@@ -9,6 +9,8 @@ use serde::Serialize;
 
 use crate::labels::{Label, Labels};
 use crate::tally::{Merge, Tally};
+use crate::wire;
+use crate::wire::wire_newtype;
 
 /// For each kernel in each process. Sequence lengths can make every launch unlike the last.
 const MAX_SHAPES: usize = 128;
@@ -21,6 +23,8 @@ pub struct Shape {
     pub grid: Option<[u64; 3]>,
     pub block: Option<[u32; 3]>,
 }
+
+wire!(Shape { operator, inputs, grid, block });
 
 impl fmt::Display for Shape {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -48,6 +52,8 @@ struct Time {
     sum_ns: u64,
 }
 
+wire!(Time { count, sum_ns });
+
 impl Merge for Time {
     #[inline]
     fn merge(&mut self, other: Self) {
@@ -58,6 +64,8 @@ impl Merge for Time {
 
 #[derive(Default)]
 pub(crate) struct ShapeTotals(BTreeMap<Shape, Time>);
+
+wire_newtype!(ShapeTotals);
 
 impl Merge for ShapeTotals {
     fn merge(&mut self, other: Self) {

@@ -3,6 +3,7 @@
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::tally::Merge;
+use crate::wire;
 
 /// Each doubling has 2^6 buckets, so a bucket's middle is within 0.8% of all that it holds.
 const PRECISION_BITS: u32 = 6;
@@ -22,6 +23,8 @@ pub struct Spread {
     least: u64,
     most: u64,
 }
+
+wire!(Spread { count, sum, sum_of_squares, exact, buckets, first_bucket, least, most } if Self::is_sound);
 
 /// Bin `i` holds the durations from `edges[i]` up to `edges[i + 1]`. The edges grow geometrically.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
@@ -69,7 +72,7 @@ impl Spread {
         }
         // Taken about the whole part of the mean, in integers, so that nothing cancels in a float.
         let (mean, rest) = (self.sum / count, self.sum % count);
-        let about_mean = self.sum_of_squares - mean * self.sum - mean * rest;
+        let about_mean = self.sum_of_squares.checked_sub(mean.checked_mul(self.sum + rest)?)?;
         let squares = about_mean as f64 - (rest * rest) as f64 / count as f64;
         Some((squares.max(0.0) / (count - 1) as f64).sqrt())
     }
@@ -88,6 +91,20 @@ impl Spread {
             counts[(bucket - first) / width] += count;
         }
         Histogram { edges: (0..=counts.len()).map(|bin| start_of(first + bin * width)).collect(), counts }
+    }
+
+    fn is_sound(&self) -> bool {
+        let buckets = self.first_bucket..self.first_bucket.saturating_add(self.buckets.len());
+        let held =
+            self.buckets.iter().map(|&count| u128::from(count)).sum::<u128>() + self.exact.len() as u128;
+        let count = u128::from(self.count);
+        // Merged, a million of these still fit their integers.
+        self.count < 1 << 44
+            && held == count
+            && (count * u128::from(self.least)..=count * u128::from(self.most)).contains(&self.sum)
+            && self.least <= self.most
+            && self.exact.iter().all(|ns| (self.least..=self.most).contains(ns))
+            && (buckets.is_empty() || buckets == (bucket_of(self.least)..bucket_of(self.most) + 1))
     }
 
     fn settle(&mut self) {

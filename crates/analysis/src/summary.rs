@@ -23,7 +23,7 @@ use crate::tally::{Merge, Tally};
 use crate::unfinished::QueueProgress;
 use crate::{
     Allocations, CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, MemoryUse, OpenCall,
-    Options, RangeTotals, UnfinishedLaunch,
+    Options, RangeTotals, UnfinishedLaunch, wire,
 };
 
 const PROGRESS_EVENTS: u64 = 1 << 14;
@@ -40,6 +40,8 @@ pub(crate) struct Totals {
     pub causes: Causes,
     pub counts: Counts,
 }
+
+wire!(Totals { kernels, copies, calls, ranges, marks, allocations, causes, counts });
 
 impl Merge for Totals {
     fn merge(&mut self, other: Self) {
@@ -66,6 +68,8 @@ pub(crate) struct Details {
     pub memory: Vec<MemoryUse>,
     pub damage: Vec<Damage>,
 }
+
+wire!(Details { start_ns, devices, steps, unfinished, open_calls, values, memory, damage });
 
 /// What the passes over all processes have in common.
 #[derive(Clone, Copy)]

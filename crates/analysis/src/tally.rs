@@ -6,6 +6,8 @@ use std::ops::{Index, IndexMut};
 use kernscope_model::{NameId, Names};
 use serde::Serialize;
 
+use crate::wire::Wire;
+
 /// Totals whose merging does not depend on order, so that parallel work gives one answer.
 pub(crate) trait Merge {
     fn merge(&mut self, other: Self);
@@ -63,6 +65,25 @@ pub(crate) struct Tally<T> {
     rows: Vec<T>,
     row_by_name: foldhash::HashMap<String, usize>,
     row_by_id: Memo<usize>,
+}
+
+impl<T: Wire + Default + Merge> Wire for Tally<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.row_by_name.len().put(out);
+        for (name, &row) in &self.row_by_name {
+            name.put(out);
+            self.rows[row].put(out);
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let mut tally = Self::default();
+        for _ in 0..usize::take(input)? {
+            let row = tally.row(&String::take(input)?);
+            tally.rows[row] = T::take(input)?;
+        }
+        Some(tally)
+    }
 }
 
 impl<T: Default + Merge> Tally<T> {

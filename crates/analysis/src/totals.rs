@@ -4,7 +4,8 @@ use kernscope_model::{Call, CopyKind, MemoryOp};
 use serde::Serialize;
 
 use crate::tally::Merge;
-use crate::{KernelMeasures, Spread};
+use crate::wire::Wire;
+use crate::{KernelMeasures, Spread, wire};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct KernelTotals {
@@ -16,6 +17,20 @@ pub struct KernelTotals {
     pub max_ns: u64,
     pub spread: Spread,
     pub measures: Option<Box<KernelMeasures>>,
+}
+
+/// Without `measures`, which only a finished report has.
+impl Wire for KernelTotals {
+    fn put(&self, out: &mut Vec<u8>) {
+        let Self { count, untimed, sum_ns, min_ns, max_ns, spread, measures: _ } = self;
+        [*count, *untimed, *sum_ns, *min_ns, *max_ns].put(out);
+        spread.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let ([count, untimed, sum_ns, min_ns, max_ns], spread) = Wire::take(input)?;
+        (untimed <= count).then_some(Self { count, untimed, sum_ns, min_ns, max_ns, spread, measures: None })
+    }
 }
 
 impl Serialize for KernelTotals {
@@ -85,6 +100,8 @@ pub struct CopyTotals {
     transfer_ns: u64,
 }
 
+wire!(CopyTotals { count, sum_ns, bytes, transfer_ns });
+
 impl CopyTotals {
     pub fn bytes_per_second(&self) -> Option<f64> {
         let bytes = self.bytes.filter(|_| self.transfer_ns > 0)?;
@@ -118,6 +135,8 @@ pub struct CallTotals {
     pub errors: u64,
 }
 
+wire!(CallTotals { count, sum_ns, errors });
+
 impl From<&Call> for CallTotals {
     fn from(call: &Call) -> Self {
         let sum_ns = call.time.duration().saturating_sub(call.nested_ns);
@@ -148,6 +167,8 @@ pub struct RangeTotals {
     pub spread: Spread,
 }
 
+wire!(RangeTotals { count, sum_ns, device_ns, measured_device_ns, spread });
+
 impl RangeTotals {
     pub(crate) fn add(&mut self, ns: u64) {
         self.count += 1;
@@ -169,6 +190,8 @@ impl Merge for RangeTotals {
 pub struct MarkTotals {
     pub count: u64,
 }
+
+wire!(MarkTotals { count });
 
 impl Merge for MarkTotals {
     fn merge(&mut self, other: Self) {

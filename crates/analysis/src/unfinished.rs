@@ -1,10 +1,11 @@
 //! What was still going on when the trace ends.
 
 use kernscope_model::{Call, Interval, Names, Placement, Process, Unfinished, range_path};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Location;
 use crate::code::Code;
+use crate::wire::wire_as_json;
+use crate::{Location, wire};
 
 /// A healthy launch can be this old and still have no completion, since those are collected in batches.
 const IN_FLIGHT_NS: u64 = 1_000_000_000;
@@ -19,13 +20,15 @@ pub struct Owner {
     pub label: String,
 }
 
+wire!(Owner { host, pid, rank, label });
+
 impl Owner {
     pub(crate) fn of(process: &Process) -> Self {
         Self { host: process.host.clone(), pid: process.pid, rank: process.rank, label: process.label() }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LaunchState {
     /// The oldest of its process, and too old to be in flight: the likely hang.
@@ -34,6 +37,8 @@ pub enum LaunchState {
     Queued,
     InFlight,
 }
+
+wire_as_json!(LaunchState);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct UnfinishedLaunch {
@@ -51,6 +56,8 @@ pub struct UnfinishedLaunch {
     pub location: Location,
     pub operator: Option<String>,
 }
+
+wire!(UnfinishedLaunch { name, owner, thread, start_ns, age_ns, ranges, state, location, operator });
 
 impl UnfinishedLaunch {
     pub(crate) fn new(launch: &Unfinished, process: &Process, code: &Code, names: &Names) -> Self {
@@ -115,6 +122,8 @@ pub struct OpenCall {
     #[serde(flatten)]
     pub location: Location,
 }
+
+wire!(OpenCall { name, owner, thread, start_ns, age_ns, location });
 
 impl OpenCall {
     pub(crate) fn new(call: &Call, process: &Process, code: &Code, names: &Names) -> Self {

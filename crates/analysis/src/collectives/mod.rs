@@ -84,8 +84,9 @@ impl Collectives {
     pub(crate) fn of(devices: &[DeviceSummary], logs: Vec<CollectiveLog>) -> Option<Self> {
         let left_out = total(logs.iter().map(|log| log.left_out));
         let (mut matcher, mut workers, mut parts) = (Matcher::default(), Vec::<Worker>::new(), Vec::new());
+        let namesakes = Namesakes::among(devices);
         for (summary, log) in logs.into_iter().enumerate().filter(|(_, log)| log.kept > 0) {
-            let worker = Worker::of(summary, devices);
+            let worker = Worker::of(summary, devices, &namesakes);
             parts.push(
                 matcher.add(log, |other| !worker.host.is_empty() && workers[other].host == worker.host),
             );
@@ -100,18 +101,32 @@ impl Collectives {
     }
 }
 
+/// How many of the report's devices go by each name.
+#[derive(Default)]
+struct Namesakes<'a> {
+    ranks: BTreeMap<Option<u32>, usize>,
+    devices: BTreeMap<(&'a str, u32), usize>,
+}
+
+impl<'a> Namesakes<'a> {
+    fn among(devices: &'a [DeviceSummary]) -> Self {
+        let mut all = Self::default();
+        for DeviceSummary { owner, device, .. } in devices {
+            *all.ranks.entry(owner.rank).or_default() += 1;
+            *all.devices.entry((&owner.host, *device)).or_default() += 1;
+        }
+        all
+    }
+}
+
 impl Worker {
-    fn of(summary: usize, devices: &[DeviceSummary]) -> Self {
+    fn of(summary: usize, devices: &[DeviceSummary], namesakes: &Namesakes) -> Self {
         let DeviceSummary { owner, device, .. } = &devices[summary];
-        let others =
-            || devices.iter().enumerate().filter(|&(index, _)| index != summary).map(|(_, other)| other);
         let host = if owner.host.is_empty() { String::new() } else { format!("{} ", owner.host) };
         let name = match owner.rank {
-            Some(rank) if others().all(|other| other.owner.rank != owner.rank) => format!("rank {rank}"),
+            Some(rank) if namesakes.ranks[&owner.rank] == 1 => format!("rank {rank}"),
             Some(rank) => format!("rank {rank} device {device}"),
-            None if others().all(|other| (&other.owner.host, other.device) != (&owner.host, *device)) => {
-                format!("{host}device {device}")
-            }
+            None if namesakes.devices[&(&*owner.host, *device)] == 1 => format!("{host}device {device}"),
             None => format!("{host}pid {} device {device}", owner.pid),
         };
         let (host, pid, rank, device) = (owner.host.clone(), owner.pid, owner.rank, *device);

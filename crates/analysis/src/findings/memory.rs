@@ -2,7 +2,7 @@
 
 use super::{Cost, Finding, FindingKind};
 use crate::units::{bytes, counted, percent};
-use crate::{Holder, Report};
+use crate::{Holder, MemoryUse, Report};
 
 /// A leak holds at least one part in this many of the peak.
 const MIN_LEAK_DIVISOR: u64 = 10;
@@ -16,11 +16,15 @@ fn finding(kind: FindingKind, holder: &Holder, text: String, advice: &str) -> Fi
         .at(holder.location.clone())
 }
 
+fn pools(report: &Report) -> impl Iterator<Item = &MemoryUse> {
+    let by_process = report.memory.chunk_by(|a, b| a.owner == b.owner);
+    by_process.flat_map(|own| own.iter().filter(|pool| !pool.is_behind_a_framework(own)))
+}
+
 /// The last of the first pool that had any.
 pub(super) fn out_of_memory(report: &Report) -> Option<Finding> {
     // A caching allocator's request may fail, and succeed once it has given its cache back.
-    let mut pools = report.memory.iter().filter(|pool| !pool.is_behind_a_framework(&report.memory));
-    let (pool, failure) = pools.find_map(|pool| Some((pool, pool.out_of_memory.last()?)))?;
+    let (pool, failure) = pools(report).find_map(|pool| Some((pool, pool.out_of_memory.last()?)))?;
     let request = failure.requested_bytes.map_or("memory".into(), bytes);
     let reserved =
         failure.reserved_bytes.map(|all| format!(" of {} reserved", bytes(all))).unwrap_or_default();
@@ -40,8 +44,7 @@ pub(super) fn out_of_memory(report: &Report) -> Option<Finding> {
 }
 
 pub(super) fn growth(report: &Report) -> Option<Finding> {
-    let pools = report.memory.iter().filter(|pool| !pool.is_behind_a_framework(&report.memory));
-    let leaks = pools.filter_map(|pool| {
+    let leaks = pools(report).filter_map(|pool| {
         let growing = pool.holders.iter().filter(|held| held.grows);
         let grown_bytes = crate::statistics::total(growing.clone().map(|held| held.bytes));
         Some((pool, growing.min_by_key(|held| std::cmp::Reverse(held.bytes))?))

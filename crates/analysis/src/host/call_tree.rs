@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::labels::{Label, Labels};
 use crate::tally::{Merge, Tally};
+use crate::wire;
 
 /// The default is the root: outside every operator, or all user code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,6 +27,8 @@ pub struct CodeTotals {
     /// The host was blocked in it, waiting for the device.
     pub wait_ns: u64,
 }
+
+wire!(CodeTotals { count, sum_ns, device_ns, self_device_ns, idle_ns, wait_ns });
 
 impl CodeTotals {
     /// The device time, idle time and waiting that are its own.

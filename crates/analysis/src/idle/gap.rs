@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use crate::host::Launch;
 use crate::tally::Merge;
+use crate::wire;
 
 /// A GPU starts queued work within a few microseconds, and a CPU device's worker wakes within tens.
 const MAX_LAUNCH_COST_NS: u64 = 50_000;
@@ -25,6 +26,8 @@ pub struct IdleParts {
     /// Its launch was not recorded, or it was held up by something that the trace does not show.
     pub unknown_ns: u64,
 }
+
+wire!(IdleParts { host_ns, stream_wait_ns, launch_ns, unknown_ns });
 
 impl IdleParts {
     pub fn total_ns(&self) -> u64 {

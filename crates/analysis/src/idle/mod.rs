@@ -14,7 +14,7 @@ pub use self::python::{NamedGap, PythonCause, PythonIdle};
 use self::python::{PythonLedger, PythonTotals};
 use crate::host::{Doing, Host, Launch, Node, Site, Wait};
 use crate::tally::Merge;
-use crate::{DeviceSummary, PythonActivity};
+use crate::{DeviceSummary, PythonActivity, wire};
 
 /// Summed over all devices.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -39,6 +39,8 @@ pub struct ActivityTotals {
     pub idle_ns: u64,
 }
 
+wire!(ActivityTotals { idle_ns });
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct WaitTotals {
     pub count: u64,
@@ -47,6 +49,8 @@ pub struct WaitTotals {
     /// What the device would at most have been spared, had the host gone on launching.
     pub idle_ns: u64,
 }
+
+wire!(WaitTotals { count, wait_ns, idle_ns });
 
 impl Merge for ActivityTotals {
     fn merge(&mut self, other: Self) {
@@ -69,6 +73,8 @@ pub(crate) struct IdleTotals {
     waits: Places<WaitTotals>,
     python: PythonTotals,
 }
+
+wire!(IdleTotals { late_launches, host_activities, waits, python });
 
 impl Merge for IdleTotals {
     fn merge(&mut self, other: Self) {

@@ -6,9 +6,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::Location;
 use crate::host::{Host, Site};
 use crate::tally::Merge;
+use crate::wire::wire_newtype;
+use crate::{Location, wire};
 
 /// Where the host was. Each part is `None` if it was in none, or the trace has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -20,6 +21,8 @@ pub struct Place {
     pub range: Option<String>,
     pub line: Option<String>,
 }
+
+wire!(Place { call, operator, range, line });
 
 impl Place {
     pub(crate) fn of(site: Site, host: &Host) -> Self {
@@ -42,6 +45,8 @@ pub struct Placed<T> {
 
 #[derive(Default)]
 pub(crate) struct Places<T>(BTreeMap<Place, T>);
+
+wire_newtype!(Places<T>);
 
 impl<T: Default + Merge> Places<T> {
     pub fn add(&mut self, place: Place, totals: T) {

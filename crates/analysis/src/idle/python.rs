@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::code::Code;
 use crate::host::Doing;
 use crate::tally::Merge;
-use crate::{Location, Owner, PythonActivity};
+use crate::{Location, Owner, PythonActivity, wire};
 
 const LISTED_GAPS: usize = 100;
 
@@ -20,6 +20,8 @@ pub struct PythonCause {
     #[serde(flatten)]
     pub location: Location,
 }
+
+wire!(PythonCause { activity, location });
 
 impl fmt::Display for PythonCause {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -53,12 +55,34 @@ pub struct NamedGap {
     pub cause_ns: u64,
 }
 
+wire!(NamedGap { owner, device, start_ns, duration_ns, cause, cause_ns });
+
+impl NamedGap {
+    /// The longest first. It leaves no tie, which the order of merging would decide.
+    fn order(&self) -> impl Ord {
+        let Self { owner, device, start_ns, duration_ns, cause, cause_ns } = self;
+        (
+            Reverse(duration_ns),
+            start_ns,
+            owner.pid,
+            device,
+            owner.rank,
+            &owner.host,
+            &owner.label,
+            cause,
+            cause_ns,
+        )
+    }
+}
+
 #[derive(Default)]
 pub(super) struct PythonTotals {
     /// Idle time and gaps.
     causes: BTreeMap<PythonCause, (u64, u64)>,
     gaps: Vec<NamedGap>,
 }
+
+wire!(PythonTotals { causes, gaps });
 
 impl Merge for PythonTotals {
     fn merge(&mut self, other: Self) {
@@ -68,7 +92,7 @@ impl Merge for PythonTotals {
             ours.1.merge(gaps);
         }
         self.gaps.extend(other.gaps);
-        self.gaps.sort_by_key(|gap| (Reverse(gap.duration_ns), gap.start_ns, gap.owner.pid, gap.device));
+        self.gaps.sort_by(|a, b| a.order().cmp(&b.order()));
         self.gaps.truncate(LISTED_GAPS);
     }
 }

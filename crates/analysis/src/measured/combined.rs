@@ -3,6 +3,7 @@
 use kernscope_model::Combine;
 
 use crate::tally::Merge;
+use crate::wire;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Combined {
@@ -13,6 +14,8 @@ pub(super) struct Combined {
     least: f64,
     most: f64,
 }
+
+wire!(Combined { count, duration_ns, sum, weighted_sum, least, most } if |all| all.least <= all.most);
 
 impl Combined {
     /// What is not a number was not measured.

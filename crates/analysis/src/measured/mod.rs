@@ -19,7 +19,8 @@ pub use self::roofline::{Bound, Roofline};
 pub use self::sites::{Activity, HotInstruction, HotLine, Instruction, SourceLine};
 use self::sites::{SiteCounter, SiteTotals};
 use crate::tally::{Merge, Tally};
-use crate::{KernelTotals, Named};
+use crate::wire::wire_newtype;
+use crate::{KernelTotals, Named, wire};
 
 /// The report's lists of what was measured. Those of single kernels are in [`KernelMeasures`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -63,9 +64,13 @@ pub(crate) struct Values {
     readings: Vec<ReadingSummary>,
 }
 
+wire!(Values { counters, readings });
+
 /// The part that is large, and is merged as each process ends.
 #[derive(Default)]
 pub(crate) struct Counts(SiteTotals);
+
+wire_newtype!(Counts);
 
 impl Merge for Counts {
     fn merge(&mut self, other: Self) {

@@ -4,7 +4,7 @@ use kernscope_model::{Combine, NameId, Names, Process, Reading, Real};
 use serde::Serialize;
 
 use super::combined::Combined;
-use crate::Owner;
+use crate::{Owner, wire};
 
 const MAX_POINTS: usize = 128;
 
@@ -27,12 +27,16 @@ pub struct ReadingSummary {
     pub series: Vec<Point>,
 }
 
+wire!(ReadingSummary { name, owner, device, count, total, unit, mean, min, max, series });
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Point {
     pub start_ns: i64,
     pub end_ns: i64,
     pub value: Real,
 }
+
+wire!(Point { start_ns, end_ns, value });
 
 #[derive(Default)]
 pub(super) struct Readings(foldhash::HashMap<(NameId, u32), Series>);

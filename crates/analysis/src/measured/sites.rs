@@ -7,6 +7,8 @@ use kernscope_model::{Executions, NameId, Names, Samples, Site};
 use serde::Serialize;
 
 use crate::tally::Merge;
+use crate::wire;
+use crate::wire::wire_newtype;
 
 /// What was not measured is `None`, and is left out of the JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -26,6 +28,8 @@ pub struct Activity {
     pub thread_executions: Option<u64>,
 }
 
+wire!(Activity { samples, not_issued, stalls, executions, thread_executions });
+
 /// A kernel's instructions that have no line share one with no `file`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct SourceLine {
@@ -34,6 +38,8 @@ pub struct SourceLine {
     pub line: Option<u32>,
     pub source: Option<String>,
 }
+
+wire!(SourceLine { kernel, file, line, source });
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Instruction {
@@ -45,6 +51,8 @@ pub struct Instruction {
     #[serde(rename = "instruction")]
     pub text: Option<String>,
 }
+
+wire!(Instruction { line, code_object, function, pc, text });
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct HotLine {
@@ -142,6 +150,8 @@ impl SiteCounter {
 
 #[derive(Default)]
 pub(super) struct SiteTotals(BTreeMap<Instruction, Activity>);
+
+wire_newtype!(SiteTotals);
 
 impl SiteTotals {
     fn add(&mut self, instruction: Instruction, activity: Activity) {

@@ -15,7 +15,7 @@ use self::holders::{Accounts, Checkpoint, Pace};
 pub use self::series::MemoryPoint;
 use self::series::Series;
 use crate::code::Code;
-use crate::{Location, Owner, Place};
+use crate::{Location, Owner, Place, wire};
 
 /// For each pool. The last one replaces the one before it, since a program that retries dies of the last.
 const MAX_FAILURES: usize = 8;
@@ -30,6 +30,8 @@ pub struct Holder {
     /// Only where the line is unknown.
     pub operator: Option<String>,
 }
+
+wire!(Holder { location, ranges, operator });
 
 impl fmt::Display for Holder {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -50,6 +52,8 @@ pub struct Holding {
     pub grows: bool,
 }
 
+wire!(Holding { holder, bytes, blocks, grows });
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct OutOfMemory {
     pub time_ns: i64,
@@ -62,6 +66,8 @@ pub struct OutOfMemory {
     pub holders: Vec<Holding>,
 }
 
+wire!(OutOfMemory { time_ns, requested_bytes, holder, allocated_bytes, reserved_bytes, holders });
+
 /// One allocator's memory on one device.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct MemoryUse {
@@ -69,7 +75,7 @@ pub struct MemoryUse {
     pub owner: Owner,
     pub name: String,
     pub device: Option<u32>,
-    pub allocator: &'static str,
+    pub allocator: String,
     pub allocations: u64,
     pub peak_bytes: u64,
     pub peak_ns: i64,
@@ -82,6 +88,22 @@ pub struct MemoryUse {
     pub out_of_memory: Vec<OutOfMemory>,
     pub series: Vec<MemoryPoint>,
 }
+
+wire!(MemoryUse {
+    owner,
+    name,
+    device,
+    allocator,
+    allocations,
+    peak_bytes,
+    peak_ns,
+    peak_reserved_bytes,
+    holders,
+    unrecorded_bytes,
+    out_of_memory_count,
+    out_of_memory,
+    series
+});
 
 #[derive(Default)]
 struct PoolLedger {
@@ -202,7 +224,7 @@ impl MemoryLedger {
                 owner: Owner::of(process),
                 name: pool_name(key),
                 device,
-                allocator: allocator.name(),
+                allocator: allocator.name().into(),
                 allocations: pool.allocations,
                 peak_bytes,
                 peak_ns,

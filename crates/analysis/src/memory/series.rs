@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::wire;
+
 const MAX_POINTS: usize = 256;
 
 /// From `start_ns` until the next point, the most that was allocated, and what was at the end.
@@ -11,6 +13,8 @@ pub struct MemoryPoint {
     pub max_bytes: u64,
     pub end_bytes: u64,
 }
+
+wire!(MemoryPoint { start_ns, max_bytes, end_bytes });
 
 #[derive(Default)]
 pub(super) struct Series {

@@ -6,12 +6,15 @@
 mod moment;
 mod sieve;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::ControlFlow;
 
 use kernscope_model::{Damage, Event, MemoryLevels, Process, ProcessTrace, Table, Trace, Visitor};
 use regex::Regex;
 use serde::Serialize;
+
+use crate::{Reader, wire};
 
 pub use moment::Moment;
 pub(crate) use sieve::{Sieve, Verdict};
@@ -29,6 +32,8 @@ pub struct Selection {
     pub ranks: Vec<u32>,
 }
 
+wire!(Selection { from, to, range, ranks });
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum SelectionError {
     NoSuchRank { rank: u32, known: Option<(u32, u32)> },
@@ -37,10 +42,12 @@ pub enum SelectionError {
 
 /// A selection's window on one trace's clock.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Bounds {
+pub struct Bounds {
     pub from: Option<i64>,
     pub to: Option<i64>,
 }
+
+wire!(Bounds { from, to });
 
 /// A selection as a report states it, with times on the trace's clock.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -77,10 +84,18 @@ impl Selection {
 
     /// Refuses what can only be a mistake.
     pub fn check(&self, trace: &Trace) -> Result<(), SelectionError> {
-        let ranks = || trace.processes.iter().filter_map(|trace| trace.process().rank);
-        if let Some(&rank) = self.ranks.iter().find(|&&rank| !ranks().any(|known| known == rank)) {
-            return Err(SelectionError::NoSuchRank { rank, known: ranks().min().zip(ranks().max()) });
-        }
+        self.check_ranks(trace.processes.iter().map(|trace| trace.process()))?;
+        self.check_times()
+    }
+
+    pub fn check_ranks<'a>(&self, all: impl Iterator<Item = &'a Process>) -> Result<(), SelectionError> {
+        let ranks: BTreeSet<_> = all.filter_map(|process| process.rank).collect();
+        let known = ranks.first().copied().zip(ranks.last().copied());
+        let missing = self.ranks.iter().find(|rank| !ranks.contains(rank));
+        missing.map_or(Ok(()), |&rank| Err(SelectionError::NoSuchRank { rank, known }))
+    }
+
+    pub fn check_times(&self) -> Result<(), SelectionError> {
         match self.from.zip(self.to) {
             Some((from, to)) if to.is_not_after(from) => Err(SelectionError::EndsBeforeItStarts),
             _ => Ok(()),
@@ -88,25 +103,16 @@ impl Selection {
     }
 
     /// Offsets count from the first event of any process, so they mean the same with and without `ranks`.
-    pub(crate) fn bounds(&self, trace: &Trace) -> Bounds {
+    pub(crate) fn bounds<R: Reader>(&self, reader: &mut R) -> Result<Bounds, R::Error> {
         let is_offset = [self.from, self.to].iter().any(|moment| matches!(moment, Some(Moment::Offset(_))));
-        let first = |process: &dyn ProcessTrace| {
-            let mut start = None;
-            process.scan(Table::ALL, &mut |event, _| {
-                start = Some(event.time().start);
-                ControlFlow::Break(())
-            });
-            start
-        };
-        let starts = trace.processes.iter().filter(|_| is_offset).filter_map(|trace| first(trace.as_ref()));
-        let origin = starts.min().unwrap_or(0);
-        Bounds { from: self.from.map(|from| from.on(origin)), to: self.to.map(|to| to.on(origin)) }
+        let origin = if is_offset { reader.first_start()?.unwrap_or(0) } else { 0 };
+        Ok(Bounds { from: self.from.map(|from| from.on(origin)), to: self.to.map(|to| to.on(origin)) })
     }
 
     /// A trace whose scans give the selected events, the ranges that were open at `from`, and the stacks.
     pub fn apply(&self, mut trace: Trace) -> Result<Trace, SelectionError> {
         self.check(&trace)?;
-        let bounds = self.bounds(&trace);
+        let Ok(bounds) = self.bounds(&mut &trace);
         trace.processes.retain(|trace| self.includes(trace.process()));
         if self.filters_events() {
             let select = |whole| Box::new(Selected { whole, bounds, range: self.range.clone() }) as _;
@@ -114,6 +120,16 @@ impl Selection {
         }
         Ok(trace)
     }
+}
+
+/// When the process's first event starts.
+pub fn first_start(process: &dyn ProcessTrace) -> Option<i64> {
+    let mut start = None;
+    process.scan(Table::ALL, &mut |event, _| {
+        start = Some(event.time().start);
+        ControlFlow::Break(())
+    });
+    start
 }
 
 struct Selected {

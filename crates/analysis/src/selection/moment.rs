@@ -2,14 +2,20 @@
 
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
+use crate::wire::wire_as_json;
+
 /// `1.5s` is an offset, and `@1700000000123456789` a timestamp.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Moment {
     /// Nanoseconds after the trace's first event.
     Offset(u64),
     /// On the trace's own clock, as `start_ns` is in reports and tables.
     Timestamp(i64),
 }
+
+wire_as_json!(Moment);
 
 const UNITS: &[(&str, u128)] = &[
     ("ns", 1),

@@ -4,6 +4,7 @@ use kernscope_model::Interval;
 
 use crate::labels::{Label, scramble};
 use crate::tally::Merge;
+use crate::wire;
 
 /// One device operation, as steps see it.
 #[derive(Clone, Copy)]
@@ -44,6 +45,8 @@ pub(super) struct Signature {
     features: [u64; FEATURE_WORDS],
     pub kernels: u64,
 }
+
+wire!(Signature { features, kernels });
 
 impl Signature {
     /// From 0 to 1: the share of features in common, or the ratio of the counts if that is smaller.

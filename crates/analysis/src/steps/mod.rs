@@ -19,6 +19,7 @@ pub use self::marked::PYTORCH_STEP;
 pub use self::warm_up::WarmUp;
 use crate::labels::Labels;
 use crate::statistics::{median, percentile, robust_deviation, total};
+use crate::wire;
 
 /// Steps of one kind have at least this [`Signature::likeness`] to its first.
 const MIN_LIKENESS: f64 = 0.7;
@@ -50,6 +51,8 @@ pub struct Step {
     #[serde(skip)]
     idle_before_ns: u64,
 }
+
+wire!(Step { process, rank, number, start_ns, duration_ns, busy_ns, idle_ns, kernels, idle_before_ns });
 
 /// Steps that are alike, from all processes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -87,11 +90,15 @@ struct Group {
     steps: Vec<Step>,
 }
 
+wire!(Group { name, signature, longest_kernel, steps } if |group| !group.steps.is_empty());
+
 #[derive(Default)]
 pub(crate) struct StepGroups {
     groups: Vec<Group>,
     pub left_out: u64,
 }
+
+wire!(StepGroups { groups, left_out });
 
 impl StepGroups {
     pub fn add(&mut self, drafts: Drafts, process: &Process, labels: &Labels) {
@@ -118,7 +125,7 @@ impl StepGroups {
 
     /// Takes in the groups of the report's process number `process`.
     pub fn join(&mut self, process: usize, other: Self) {
-        self.left_out += other.left_out;
+        self.left_out = self.left_out.saturating_add(other.left_out);
         for theirs in other.groups {
             let ours = self.group_for(theirs.name.as_deref(), theirs.signature);
             ours.longest_kernel = ours.longest_kernel.take().or(theirs.longest_kernel);

@@ -33,7 +33,7 @@ impl WarmUp {
             let steady = &steps[1 + steps[1..].iter().position(|&(_, is_ordinary)| is_ordinary)?..];
             let mut kernels = 0;
             let sample_end = steady.iter().skip(MIN_STEPS_FOR_OUTLIERS).find(|(step, _)| {
-                kernels += step.kernels;
+                kernels = step.kernels.saturating_add(kernels);
                 kernels > SAMPLE_KERNELS
             });
             let (first, sample_end_ns) = (steady[0].0, sample_end.map(|(step, _)| step.start_ns));
