@@ -43,7 +43,7 @@ static CUpti_TimestampCallbackFunc tick;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc deliver;
 static char enabled[4][4096], active[64];
-static uint32_t correlation;
+static uint32_t correlation, disabling_ns;
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data) {
     if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -55,6 +55,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
     enabled[domain][id] = on;
+    if (!on && disabling_ns) nanosleep(&(struct timespec){.tv_nsec = disabling_ns}, NULL);
     return CUPTI_SUCCESS;
 }
 
@@ -135,6 +136,17 @@ void deliver_late_buffer(void) {
 }
 
 int is_active(int kind) { return active[kind]; }
+
+/* Gives other threads the time to come between two callbacks' disabling. */
+void disable_slowly(uint32_t ns) { disabling_ns = ns; }
+
+int has_callback(const char *function) {
+    const char *name = "";
+    CUpti_CallbackId id = 0;
+    while (strcmp(name, function) != 0)
+        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, ++id, &name) != CUPTI_SUCCESS) abort();
+    return enabled[CUPTI_CB_DOMAIN_DRIVER_API][id];
+}
 
 typedef struct {
     CUpti_CallbackData data;

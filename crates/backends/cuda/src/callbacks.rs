@@ -12,6 +12,7 @@ use kernscope_model::CallKind;
 
 use crate::functions::Role;
 use crate::layout::*;
+use crate::under_way::UnderWay;
 use crate::{Cuda, sampling};
 
 /// They stay on while recording is paused: a graph is often captured in the warm-up.
@@ -24,15 +25,21 @@ pub const RESOURCE_CALLBACKS: [(u32, u32); 3] = [
 /// In a call's scratch word: its entry was sent, so its exit must be, even after a pause.
 const ENTERED: u64 = u64::from_le_bytes(*b"entered!");
 
+/// One thread-local, since finding one costs a call in a shared library. It has no destructor.
+struct Thread {
+    in_own_call: Cell<bool>,
+    under_way: UnderWay,
+}
+
 thread_local! {
-    static OWN_CALL: Cell<bool> = const { Cell::new(false) };
+    static THREAD: Thread = const { Thread { in_own_call: Cell::new(false), under_way: UnderWay::new() } };
 }
 
 /// Runs `work`, whose CUDA calls are ours and not the program's.
 pub fn unrecorded<R>(work: impl FnOnce() -> R) -> R {
-    let before = OWN_CALL.replace(true);
+    let before = THREAD.with(|thread| thread.in_own_call.replace(true));
     let result = work();
-    OWN_CALL.set(before);
+    THREAD.with(|thread| thread.in_own_call.set(before));
     result
 }
 
@@ -56,8 +63,10 @@ fn nearest(recent: u64, low_bits: u32) -> u64 {
 pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data: *const c_void) {
     guard(|| {
         let cuda = Cuda::get()?;
-        // SAFETY: CUPTI passes the domain's type of data, valid for this call.
+        // SAFETY: CUPTI passes the domain's type of data, valid for this call. `THREAD` lasts as long as this thread.
         unsafe {
+            let Thread { in_own_call, under_way } = &*THREAD.with(std::ptr::from_ref);
+            let is_program = !in_own_call.get();
             if (domain, id) == (DOMAIN_RESOURCE, CONTEXT_CREATED) {
                 if cuda.contexts.fetch_add(1, Relaxed) > 0 {
                     cuda.activity.expect_peer_copies(cuda);
@@ -68,7 +77,7 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
                     sampling::on_resource(cuda, id, resource);
                 }
                 match id {
-                    GRAPH_NODE_CREATED | GRAPH_NODE_CLONED if !OWN_CALL.get() => {
+                    GRAPH_NODE_CREATED | GRAPH_NODE_CLONED if is_program => {
                         crate::clients::launch_starts_no_kernel();
                         on_graph_node(cuda, id, resource.descriptor.as_ref()?)
                     }
@@ -79,12 +88,12 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
                 }
             } else {
                 let (role, call) = (cuda.functions.role(domain, id), data.cast::<CallbackData>().as_ref()?);
-                let clients = cuda.clients.get().filter(|_| !OWN_CALL.get());
-                let counters = cuda.counters.get().filter(|_| !OWN_CALL.get());
-                let samples = sampling::is_following() && !OWN_CALL.get();
+                let clients = cuda.clients.get().filter(|_| is_program);
+                let counters = cuda.counters.get().filter(|_| is_program);
+                let samples = sampling::is_following() && is_program;
                 if let Some(role @ (Role::Allocate | Role::AllocatePitched | Role::Free)) = role
                     && kernscope_collector::memory::is_wanted()
-                    && !OWN_CALL.get()
+                    && is_program
                 {
                     crate::memory::on_call(role, call);
                 }
@@ -94,7 +103,7 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
                         clients.on_enter(cuda, domain, id, call);
                     }
                     if let Some(role) = role {
-                        on_enter(cuda, role, call);
+                        on_enter(cuda, role, call, is_program, under_way);
                     }
                     if samples {
                         sampling::on_call(cuda, domain, id, call);
@@ -108,7 +117,7 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
                         counters.on_exit(cuda, domain, id, call);
                     }
                     if let Some(role) = role {
-                        on_exit(cuda, role, call);
+                        on_exit(cuda, role, call, under_way);
                     }
                     clients?.on_exit(role, domain, id, call);
                 }
@@ -121,8 +130,14 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
 /// # Safety
 /// `call` is CUPTI's, for a function of this role.
 #[inline]
-unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData) {
-    let wanted = cuda.process.recording() && !matches!(role, Role::SwitchRecording(_)) && !OWN_CALL.get();
+unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData, is_program: bool, under_way: &UnderWay) {
+    let wanted = match role {
+        _ if !is_program => false,
+        Role::SwitchRecording(_) => false,
+        // A wait may last long, starts no work, and keeps its callbacks.
+        Role::Plain(CallKind::Wait) => cuda.process.recording(),
+        _ => under_way.begin_if(|| cuda.process.recording()),
+    };
     // SAFETY: the caller's promise. The symbol is set for launches alone.
     let (function, kernel) = unsafe {
         if let Some(scratch) = call.scratch.as_mut() {
@@ -157,7 +172,7 @@ unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData) {
 /// # Safety
 /// As for [`on_enter`].
 #[inline]
-unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData) {
+unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData, under_way: &UnderWay) {
     match role {
         Role::SwitchRecording(recording) => return cuda.process.switch(recording),
         Role::MapForeignMemory => cuda.activity.expect_peer_copies(cuda),
@@ -166,8 +181,12 @@ unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData) {
     }
     // SAFETY: the caller's promise.
     unsafe {
-        if call.scratch.as_ref() != Some(&ENTERED) {
+        // The word is cleared, since a later call may find it there if callbacks come on after its entry.
+        if call.scratch.as_mut().map(std::mem::take) != Some(ENTERED) {
             return;
+        }
+        if role != Role::Plain(CallKind::Wait) {
+            under_way.end();
         }
         // The two runtime functions that give a string, and the one that gives a struct, have no status.
         let has_status = role != Role::Plain(CallKind::Other) || returns_status(c_text(call.function_name));

@@ -6,7 +6,6 @@
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::{CStr, c_char};
 
-use kernscope_collector::Backend;
 use kernscope_subscribers::launched::naming_kernel;
 use kernscope_subscribers::profiler::Ticket;
 use kernscope_twins::cuda::Twin;
@@ -89,7 +88,7 @@ impl Clients {
             {
                 // The thread that enabled records may not have turned activity on yet.
                 if !cuda.activity.is_on() {
-                    cuda.resume();
+                    cuda.dormancy.wake(cuda);
                 }
                 if role == Some(Role::LaunchKernel) {
                     launch = launch.numbered();

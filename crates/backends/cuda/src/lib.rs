@@ -12,6 +12,7 @@ mod clients;
 pub mod counters;
 pub mod cupti;
 mod decode;
+mod dormancy;
 pub mod driver;
 mod early;
 mod functions;
@@ -25,6 +26,7 @@ pub mod profiling;
 pub mod sampling;
 mod sender;
 mod torch_profiler;
+mod under_way;
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -37,9 +39,6 @@ use kernscope_twins::{work_is_subscribed, work_is_wanted};
 use crate::clients::Clients;
 use crate::cupti::{Cupti, Subscriber};
 use crate::harvest::Harvester;
-
-/// Helper ticks of pause after which activity is turned off. Short pauses then miss no launch.
-const PAUSED_TICKS_BEFORE_DISABLING: u32 = 10;
 
 static CUDA: OnceLock<Cuda> = OnceLock::new();
 /// The driver has loaded us, whether or not anyone listened then.
@@ -59,7 +58,7 @@ struct Cuda {
     torch_profiler: torch_profiler::Watch,
     buffers: buffers::Pool,
     activity: activity::Switches,
-    paused_ticks: AtomicU32,
+    dormancy: dormancy::Dormancy,
     contexts: AtomicU32,
     /// Only the helper thread takes this lock, so nothing ever waits for it.
     harvester: Mutex<Harvester>,
@@ -72,14 +71,17 @@ impl Cuda {
         CUDA.get().filter(|cuda| Process::existing().is_some_and(|process| process.epoch() == cuda.epoch))
     }
 
-    /// Subscribes to CUPTI, unless that has been tried.
+    /// Subscribes to CUPTI, unless that has been tried, for a session that follows the program's calls.
     fn started() -> Result<&'static Self, &'static str> {
         start_once(!IN_INJECTION.load(SeqCst));
-        Self::get().ok_or("CUPTI could not be started in this process")
+        Self::get()
+            .inspect(|cuda| cuda.dormancy.keep_calls(cuda))
+            .ok_or("CUPTI could not be started in this process")
     }
 
     /// Callbacks are never turned off again: a call that is under way must get its exit.
     fn serve_clients(&self) {
+        self.dormancy.keep_calls(self);
         if self.clients.get().is_none() {
             let _ = self.clients.set(Clients::new(self));
         }
@@ -91,7 +93,7 @@ impl Cuda {
             }
         }
         if work_is_wanted() {
-            self.resume();
+            self.dormancy.wake(self);
         }
     }
 }
@@ -155,7 +157,7 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
         functions: functions::Functions::choose(&cupti),
         torch_profiler: torch_profiler::Watch::new(),
         buffers: buffers::Pool::default(),
-        paused_ticks: AtomicU32::new(0),
+        dormancy: dormancy::Dormancy::default(),
         contexts: AtomicU32::new(0),
         // What the program did before is not known.
         activity: activity::Switches::new(is_late),
@@ -166,14 +168,19 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
         cupti,
     });
     cuda.cupti.prepare_activity(process.tick_source(), buffers::on_request, buffers::on_delivery)?;
-    for (domain, id) in cuda.functions.ids().chain(callbacks::RESOURCE_CALLBACKS) {
+    for (domain, id) in callbacks::RESOURCE_CALLBACKS {
         cuda.cupti.enable_callback(subscriber, domain, id);
     }
+    cuda.dormancy.begin(cuda);
+    let modes = kernscope_measure::recorder_modes();
+    if modes.counters || sampling::serves(modes) {
+        cuda.dormancy.keep_calls(cuda);
+    }
     // A graph is often built while recording is paused.
-    if kernscope_measure::recorder_modes().counters {
+    if modes.counters {
         counters::watch(cuda);
     }
-    if sampling::serves(kernscope_measure::recorder_modes()) {
+    if sampling::serves(modes) {
         sampling::follow_program(cuda);
     }
     process.register(cuda);
@@ -181,10 +188,12 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
 }
 
 impl Backend for Cuda {
-    /// Activity slows launches even after it is turned off, so it stays off until first needed.
     fn resume(&self) {
-        self.paused_ticks.store(0, SeqCst);
-        self.activity.turn_on(self);
+        self.dormancy.resume(self);
+    }
+
+    fn pause(&self) {
+        self.dormancy.pause();
     }
 
     fn collect(&self, occasion: Occasion) {
@@ -197,16 +206,8 @@ impl Backend for Cuda {
                 sampling::collect(self, occasion);
             }
             self.buffers.keep_spares(self.activity.is_on() && occasion == Occasion::Tick);
-            if self.activity.is_on()
-                && !self.process.recording()
-                && !work_is_wanted()
-                && self.paused_ticks.fetch_add(1, SeqCst) >= PAUSED_TICKS_BEFORE_DISABLING
-            {
-                self.activity.turn_off(self);
-                // The program may have resumed meanwhile, and found activity still on.
-                if self.paused_ticks.load(SeqCst) == 0 {
-                    self.resume();
-                }
+            if occasion == Occasion::Tick {
+                self.dormancy.tick(self);
             }
         });
     }
