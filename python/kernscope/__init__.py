@@ -22,6 +22,7 @@ __all__ = [
     "mark",
     "open",
     "range",
+    "report",
     "start",
     "step",
     "stop",
@@ -30,11 +31,19 @@ __all__ = [
 # Programs that only annotate, and `show_kernel_debug_data`, do not wait for the readers, nor for `typing`.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ._report import report
     from ._table import Table
     from ._tensors import Tensor
     from ._trace import Trace, diff, open
 else:
-    _HOMES = {"Table": "_table", "Tensor": "_tensors", "Trace": "_trace", "diff": "_trace", "open": "_trace"}
+    _HOMES = {
+        "Table": "_table",
+        "Tensor": "_tensors",
+        "Trace": "_trace",
+        "diff": "_trace",
+        "open": "_trace",
+        "report": "_report",
+    }
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

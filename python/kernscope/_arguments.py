@@ -29,6 +29,17 @@ def existing_path(path: StrPath) -> Path:
     return found.absolute()
 
 
+def existing_paths(path: StrPath | Iterable[StrPath], *more: StrPath) -> tuple[Path, ...]:
+    paths = tuple(map(existing_path, [*listed(path), *more]))
+    if not paths:
+        raise ValueError("give at least one path; a pattern may have matched nothing")
+    return paths
+
+
+def listed(given: object) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else [given]
+
+
 def numbers(keyword: str, given: Any) -> list[int] | None:
     if given is None:
         return None

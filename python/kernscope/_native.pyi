@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar, final, overload
@@ -20,6 +20,7 @@ __all__ = [
     "is_recorded",
     "mark",
     "range",
+    "report_on_cluster",
     "run_command",
     "runs_in",
     "start",
@@ -27,6 +28,7 @@ __all__ = [
     "stop",
     "table_names",
     "unpack",
+    "work",
 ]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -111,6 +113,12 @@ def diff(
     options: Options,
     fail_above_percent: float | None,
 ) -> str: ...
+def report_on_cluster(
+    paths: Sequence[Path],
+    options: Options,
+    run: Callable[[list[bytes]], Generator[tuple[int, bytes | None], None, None]],
+) -> str: ...
+def work(task: bytes, check: Callable[[], None]) -> bytes: ...
 def unpack(
     source: str | PathLike[str],
     output: str | PathLike[str],

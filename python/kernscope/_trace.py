@@ -32,9 +32,7 @@ class Trace:
     """
 
     def __init__(self, path: StrPath | Iterable[StrPath], *more: StrPath) -> None:
-        self.paths = tuple(map(_arguments.existing_path, [*_listed(path), *more]))
-        if not self.paths:
-            raise ValueError("give at least one path; a pattern may have matched nothing")
+        self.paths = _arguments.existing_paths(path, *more)
         self._opened: _native.Opened | None = None
         self._dump_files = 0
         try:
@@ -91,7 +89,7 @@ class Trace:
         rank: Numbers = None,
     ) -> Table:
         """A table as an Arrow stream, with all its columns or only `columns`."""
-        chosen = None if columns is None else _listed(columns)
+        chosen = None if columns is None else _arguments.listed(columns)
         options = _arguments.options(from_, to, range, rank)
         return Table(name, _native.Table(self._events(), name, chosen, options))
 
@@ -170,13 +168,9 @@ def diff(
 
     def runs_of(side: Trace | StrPath | Iterable[Trace | StrPath]) -> list[Path]:
         if not isinstance(side, (Trace, str, bytes, os.PathLike)):
-            return [name_of(run) for run in _listed(side)]
+            return [name_of(run) for run in _arguments.listed(side)]
         name = name_of(side)
         return [name] if isinstance(side, Trace) and len(side.paths) > 1 else _native.runs_in(name)
 
     result: dict[str, Any] = json.loads(_native.diff(runs_of(base), runs_of(new), opened, options, limit))
     return result
-
-
-def _listed(given: object) -> list[Any]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, (str, bytes)) else [given]

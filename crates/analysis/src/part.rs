@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use kernscope_model::{Note, Process, ProcessTrace, Trace};
+use kernscope_model::{Damage, Note, Process, ProcessTrace, Trace};
 
 use crate::collectives::CollectiveLog;
 use crate::selection::{Bounds, first_start};
@@ -83,6 +83,10 @@ impl Part {
     pub fn merge(&mut self, other: Self) {
         self.totals.merge(other.totals);
         self.details.extend(other.details);
+    }
+
+    pub fn damage_mut(&mut self) -> impl Iterator<Item = &mut Damage> {
+        self.details.values_mut().flat_map(|details| &mut details.damage)
     }
 
     /// Whether it would be the same had its [`Round`] counted this many processes.

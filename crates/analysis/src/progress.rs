@@ -1,11 +1,12 @@
 //! How far a report has got, for another thread to show.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 #[derive(Debug, Default)]
 pub struct Progress {
     events: AtomicU64,
     expected: AtomicU64,
+    is_abandoned: AtomicBool,
 }
 
 impl Progress {
@@ -22,6 +23,15 @@ impl Progress {
 
     pub fn expect(&self, events: Option<u64>) {
         self.expected.store(events.unwrap_or(0), Relaxed);
+    }
+
+    /// Scans then end early, and their figures are worthless.
+    pub fn abandon(&self) {
+        self.is_abandoned.store(true, Relaxed);
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.is_abandoned.load(Relaxed)
     }
 
     pub fn add_events(&self, events: u64) {

@@ -141,6 +141,9 @@ impl<'a> Pass<'a> {
         if self.events.is_multiple_of(PROGRESS_EVENTS) {
             self.details.start_ns.get_or_insert(event.time().start);
             self.job.options.progress.add_events(self.events.min(PROGRESS_EVENTS));
+            if self.job.options.progress.is_abandoned() {
+                return ControlFlow::Break(());
+            }
         }
         self.events += 1;
         let verdict = self.sieve.judge(event, names);

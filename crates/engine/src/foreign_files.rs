@@ -108,16 +108,25 @@ impl ForeignFiles {
         Ok(())
     }
 
-    pub fn read(self) -> Result<Trace> {
+    /// With the notes of the search.
+    pub fn into_files(self) -> Result<(Vec<TraceFile>, Vec<Note>)> {
         if self.files.is_empty() {
-            return self.companion.map_or_else(|| Ok(Trace::default()), |reason| bail!("{reason}"));
+            return self.companion.map_or_else(|| Ok(Default::default()), |reason| bail!("{reason}"));
+        }
+        Ok((self.files, self.notes))
+    }
+
+    pub fn read(self) -> Result<Trace> {
+        let (files, notes) = self.into_files()?;
+        if files.is_empty() {
+            return Ok(Trace::default());
         }
         let watchers = WATCHERS.lock().map(|watchers| watchers.clone()).unwrap_or_default();
         let show = |progress| watchers.iter().for_each(|watcher| watcher(progress));
-        let trace = import::read(self.files, Resources::default(), &|progress| show(Some(progress)));
+        let trace = import::read(files, Resources::default(), &|progress| show(Some(progress)));
         show(None);
         let mut trace = trace?;
-        trace.notes.extend(self.notes);
+        trace.notes.extend(notes);
         Ok(trace)
     }
 }

@@ -16,8 +16,24 @@ struct Source {
     canonical: PathBuf,
 }
 
+/// The inputs, before any foreign trace is parsed.
+pub(crate) struct Found {
+    pub captured: Trace,
+    /// Of each process of `captured`.
+    pub folders: Vec<PathBuf>,
+    pub foreign: ForeignFiles,
+}
+
 /// Each input is a capture, a foreign trace, or a folder of either. What is given twice counts once.
 pub fn open(inputs: &[PathBuf]) -> Result<Trace> {
+    let Found { captured: mut trace, foreign, .. } = find(inputs)?;
+    let foreign = foreign.read()?;
+    trace.processes.extend(foreign.processes);
+    trace.notes.extend(foreign.notes);
+    Ok(trace)
+}
+
+pub(crate) fn find(inputs: &[PathBuf]) -> Result<Found> {
     let (mut sources, mut foreign) = (Vec::new(), ForeignFiles::default());
     for input in inputs {
         sources.extend(captures_in(input, &mut foreign)?);
@@ -27,23 +43,21 @@ pub fn open(inputs: &[PathBuf]) -> Result<Trace> {
     let is_inner = |source: &Source| source.canonical.parent().is_some_and(|parent| given.contains(parent));
     sources.sort_by_key(is_inner);
 
-    let mut trace = Trace::default();
+    let (mut trace, mut folders) = (Trace::default(), Vec::new());
     let mut seen = HashSet::new();
     for source in &sources {
-        let part = kernscope_capture::open(&source.path)?;
-        for process in part.processes {
+        let (part, its_folders) = kernscope_capture::open_with_folders(&source.path)?;
+        for (process, folder) in part.processes.into_iter().zip(its_folders) {
             // A process's folder may be given beside the capture that holds it.
             let is_new = seen.insert((process.process().host.clone(), process.process().pid));
             if is_new || !is_inner(source) {
                 trace.processes.push(process);
+                folders.push(folder);
             }
         }
         trace.notes.extend(part.notes);
     }
-    let foreign = foreign.read()?;
-    trace.processes.extend(foreign.processes);
-    trace.notes.extend(foreign.notes);
-    Ok(trace)
+    Ok(Found { captured: trace, folders, foreign })
 }
 
 /// The code objects of the captures that `inputs` are, hold, or are process folders of.

@@ -2,6 +2,7 @@
 //! This crate knows no terminal.
 #![forbid(unsafe_code)]
 
+pub mod cluster;
 mod ctf_output;
 mod diff;
 mod export;

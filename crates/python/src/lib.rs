@@ -2,6 +2,7 @@
 
 mod annotations;
 mod arrow;
+mod cluster;
 mod errors;
 mod options;
 mod tables;
@@ -29,6 +30,8 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(annotations::start, module)?)?;
     module.add_function(wrap_pyfunction!(annotations::step, module)?)?;
     module.add_function(wrap_pyfunction!(annotations::stop, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::report_on_cluster, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::work, module)?)?;
     module.add_function(wrap_pyfunction!(tables::table_names, module)?)?;
     module.add_function(wrap_pyfunction!(tensors::count_dumps, module)?)?;
     module.add_function(wrap_pyfunction!(trace::diff, module)?)?;

@@ -49,8 +49,13 @@ impl<T: Send + 'static> Worker<T> {
 
     /// The outer error is what a signal's handler raised.
     pub fn next_or_signal(&mut self, py: Python) -> PyResult<Result<T>> {
+        self.next_while(py, || py.check_signals())
+    }
+
+    /// The outer error is that of `check`.
+    pub fn next_while(&mut self, py: Python, check: impl Fn() -> PyResult<()>) -> PyResult<Result<T>> {
         loop {
-            py.check_signals()?;
+            check()?;
             let results = &mut self.results;
             match py.detach(move || results.recv_timeout(SIGNAL_CHECK)) {
                 Err(RecvTimeoutError::Timeout) => {}

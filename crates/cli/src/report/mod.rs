@@ -2,6 +2,7 @@
 
 mod causes;
 mod counters;
+mod dask;
 mod hot_spots;
 mod memory;
 pub mod page;
@@ -16,13 +17,13 @@ mod tests;
 mod text;
 mod trouble;
 
-use std::io;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use kernscope_analysis::Options;
+use kernscope_analysis::{Options, Report};
 use kernscope_model::Table;
 use regex::Regex;
 
@@ -53,6 +54,8 @@ pub struct Args {
     top: Option<NonZeroUsize>,
     #[command(flatten)]
     selection: selection::Args,
+    #[command(flatten)]
+    cluster: dask::Args,
 }
 
 /// The flags that say how to read a program's names.
@@ -82,16 +85,28 @@ impl Rules {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = Options { selection: args.selection.into(), ..args.rules.options() };
-    let report =
-        progress::shown_during(&options.progress, || kernscope_engine::report(&args.inputs, &options))?;
+    let report = progress::shown_during(&options.progress, || match args.cluster.scheduler() {
+        Some(mut dask) => kernscope_engine::cluster::report(&args.inputs, &options, &mut dask),
+        None => kernscope_engine::report(&args.inputs, &options),
+    })?;
     let (top, page) = (args.top.map(usize::from), Page::fitting(io::stdout()));
-    let output = match &args.show[..] {
-        _ if args.json => serde_json::to_string_pretty(&report)? + "\n",
-        [] => text::full(&report, top, page),
-        sections => text::sections(&report, sections, top, page),
+    let written = match &args.show[..] {
+        _ if args.json => print_json(&report),
+        [] => console::print(&text::full(&report, top, page)),
+        sections => console::print(&text::sections(&report, sections, top, page)),
     };
-    console::print(&output).context("cannot write the report")?;
+    written.context("cannot write the report")?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// As it is made, since the text of a thousand ranks' steps is larger than the report.
+fn print_json(report: &Report) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = serde_json::to_writer_pretty(&mut out, report).map_err(io::Error::from);
+    match written.and_then(|()| out.write_all(b"\n")).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
 }
 
 /// Skips calls and ranges, which are most of a capture, because the user is waiting for a prompt.

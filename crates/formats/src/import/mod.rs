@@ -22,17 +22,18 @@ mod vocabulary;
 mod window;
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use kernscope_model::{Note, Trace};
 
 pub use file::TraceFile;
 pub use recognise::{Refusal, Severity};
-use recordings::Recording;
+pub use recordings::{Failure, Outcome, Recording};
 use store::Spool;
 
 /// For the packed events of all files together. The rest go to a temporary file.
@@ -69,7 +70,7 @@ struct Context {
 ///
 /// A file that fails is an error if the user named it or if nothing else could be read; otherwise a note.
 pub fn read(files: Vec<TraceFile>, resources: Resources, show: &dyn Fn(Progress)) -> Result<Trace> {
-    let recordings = recordings::group(files);
+    let recordings = Recording::all(files);
     let total = recordings.iter().map(Recording::bytes).sum();
     let workers = resources.threads.min(recordings.len()).max(1);
     let context = Context {
@@ -102,19 +103,35 @@ pub fn read(files: Vec<TraceFile>, resources: Resources, show: &dyn Fn(Progress)
     });
     results.sort_by_key(|&(index, _)| index);
 
-    let anything_read = results.iter().any(|(_, result)| result.is_ok());
+    let outcomes = results.into_iter().map(|(index, outcome)| (recordings[index].was_named(), outcome));
+    let (processes, notes) = gather(outcomes.collect(), |trace| trace.process().rank)?;
+    Ok(Trace { processes, notes })
+}
+
+/// Reads, on this thread, the recording that has these [`Recording::paths`].
+pub fn read_alone(paths: &[Vec<PathBuf>]) -> Outcome {
+    let context = Context { spool: Spool::new(MEMORY_BYTES), bytes_read: Arc::default(), threads: 1 };
+    Recording::at(paths)?.read(&context)
+}
+
+/// The processes, by rank, and the notes of all recordings. Each comes with [`Recording::was_named`].
+pub fn gather<P>(
+    outcomes: Vec<(bool, Outcome<P>)>,
+    rank_of: impl Fn(&P) -> Option<u32>,
+) -> Result<(Vec<P>, Vec<Note>)> {
+    let anything_read = outcomes.iter().any(|(_, outcome)| outcome.is_ok());
     let (mut processes, mut notes) = (Vec::new(), Vec::new());
-    for (index, result) in results {
-        match result {
+    for (was_named, outcome) in outcomes {
+        match outcome {
             Ok((read, note)) => {
                 processes.extend(read);
                 notes.extend(note);
             }
-            Err(error) if recordings[index].was_named() || !anything_read => return Err(error),
-            Err(error) if error.downcast_ref().is_some_and(Refusal::is_harmless) => {}
-            Err(error) => notes.push(Note { text: format!("{error:#}"), incomplete: true }),
+            Err(Failure { text, .. }) if was_named || !anything_read => bail!(text),
+            Err(Failure { is_harmless: true, .. }) => {}
+            Err(Failure { text, .. }) => notes.push(Note { text, incomplete: true }),
         }
     }
-    processes.sort_by_key(|imported| (imported.process.rank.is_none(), imported.process.rank));
-    Ok(Trace { processes: processes.into_iter().map(|process| Box::new(process) as _).collect(), notes })
+    processes.sort_by_key(|process| (rank_of(process).is_none(), rank_of(process)));
+    Ok((processes, notes))
 }

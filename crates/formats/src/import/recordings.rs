@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use kernscope_model::Note;
+use anyhow::{Result, anyhow, ensure};
+use kernscope_model::{Note, ProcessTrace};
 
 use super::recognise::{Format, Refusal};
 use super::sqlite::Database;
@@ -26,25 +26,30 @@ const TABLE_NAMES: [&str; 9] = [
 ];
 const API_TABLE_NAME: &str = "_api_trace";
 
+/// The processes of a recording, and a note on its copies.
+pub type Outcome<P = Box<dyn ProcessTrace>> = Result<(Vec<P>, Option<Note>), Failure>;
+
+/// Why a recording cannot be read.
+pub struct Failure {
+    pub text: String,
+    /// It was no trace after all.
+    pub is_harmless: bool,
+}
+
+impl From<anyhow::Error> for Failure {
+    fn from(error: anyhow::Error) -> Self {
+        Self {
+            is_harmless: error.downcast_ref().is_some_and(Refusal::is_harmless),
+            text: format!("{error:#}"),
+        }
+    }
+}
+
 /// One run of a profiler.
 pub struct Recording {
     /// The same run in each of its formats, the best first. Only CSV takes more than one file.
     copies: Vec<Vec<TraceFile>>,
     name: String,
-}
-
-pub fn group(files: Vec<TraceFile>) -> Vec<Recording> {
-    let (mut runs, mut places) = (Vec::<(String, Vec<TraceFile>)>::new(), BTreeMap::new());
-    for file in files {
-        let folder = file.path.canonicalize().ok().and_then(|path| path.parent().map(PathBuf::from));
-        let name = run_name(&file);
-        let place = *places.entry((folder, name.clone())).or_insert(runs.len());
-        if place == runs.len() {
-            runs.push((name, Vec::new()));
-        }
-        runs[place].1.push(file);
-    }
-    runs.into_iter().map(|(name, files)| Recording::new(name, files)).collect()
 }
 
 fn uncompressed_name(file: &TraceFile) -> String {
@@ -66,6 +71,34 @@ fn run_name(file: &TraceFile) -> String {
 }
 
 impl Recording {
+    pub fn all(files: Vec<TraceFile>) -> Vec<Self> {
+        let (mut runs, mut places) = (Vec::<(String, Vec<TraceFile>)>::new(), BTreeMap::new());
+        for file in files {
+            let folder = file.path.canonicalize().ok().and_then(|path| path.parent().map(PathBuf::from));
+            let name = run_name(&file);
+            let place = *places.entry((folder, name.clone())).or_insert(runs.len());
+            if place == runs.len() {
+                runs.push((name, Vec::new()));
+            }
+            runs[place].1.push(file);
+        }
+        runs.into_iter().map(|(name, files)| Self::new(name, files)).collect()
+    }
+
+    /// The files of each copy.
+    pub fn paths(&self) -> Vec<Vec<PathBuf>> {
+        self.copies.iter().map(|copy| copy.iter().map(|file| file.path.clone()).collect()).collect()
+    }
+
+    /// The one that has these [`Self::paths`].
+    pub(super) fn at(paths: &[Vec<PathBuf>]) -> Result<Self> {
+        ensure!(!paths.is_empty() && paths.iter().all(|copy| !copy.is_empty()), "a recording has no files");
+        let recognise = |path: &PathBuf| TraceFile::recognise(path).map_err(|refusal| refusal.of(path));
+        let copies = paths.iter().map(|copy| copy.iter().map(recognise).collect());
+        let copies: Vec<Vec<_>> = copies.collect::<Result<_, _>>()?;
+        Ok(Self { name: run_name(&copies[0][0]), copies })
+    }
+
     fn new(name: String, mut files: Vec<TraceFile>) -> Self {
         files.sort_by_key(|file| file.format);
         let mut copies = Vec::<Vec<TraceFile>>::new();
@@ -90,7 +123,7 @@ impl Recording {
     }
 
     /// Reads the best copy that can be read.
-    pub fn read(&self, context: &Context) -> Result<(Vec<Imported>, Option<Note>)> {
+    pub(super) fn read(&self, context: &Context) -> Outcome {
         let (mut used, mut outcome) = (0, self.read_copy(&self.copies[0], context));
         for (index, copy) in self.copies.iter().enumerate().skip(1) {
             if outcome.is_err() {
@@ -101,7 +134,8 @@ impl Recording {
         let others: Vec<_> = others.map(|(_, copy)| copy[0].path.display().to_string()).collect();
         let (read, others) = (self.copies[used][0].path.display(), others.join(" and "));
         let text = format!("{read} was read in place of {others}, which by name is the same run");
-        Ok((outcome?, (!others.is_empty()).then_some(Note { text, incomplete: false })))
+        let processes = outcome?.into_iter().map(|process| Box::new(process) as _).collect();
+        Ok((processes, (!others.is_empty()).then_some(Note { text, incomplete: false })))
     }
 
     fn read_copy(&self, files: &[TraceFile], context: &Context) -> Result<Vec<Imported>> {
