@@ -21,7 +21,7 @@ pub type ThreadId = libc::pid_t;
 
 pub fn this_thread() -> ThreadId {
     // SAFETY: it has no requirements.
-    unsafe { libc::gettid() }
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
 }
 
 /// The clock of samples, and of PoCL's events.

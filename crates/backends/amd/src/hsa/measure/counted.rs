@@ -103,8 +103,12 @@ impl Selected {
             stream: queue.stream_of(caller),
             queue: queue.id,
             signal: packet.completion,
-            // SAFETY: it has no requirements.
-            thread: if is_on_its_thread { (unsafe { libc::gettid() }) as u32 } else { caller.thread },
+            thread: if is_on_its_thread {
+                // SAFETY: it has no requirements.
+                (unsafe { libc::syscall(libc::SYS_gettid) }) as u32
+            } else {
+                caller.thread
+            },
             launch_tick: counted.process.tick(),
             ..Dispatch::default()
         };
