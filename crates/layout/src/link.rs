@@ -19,17 +19,20 @@ pub fn link_into(
     artifacts: &Artifacts,
     above: Option<&Path>,
 ) -> Result<()> {
-    // The linker's flags are in this file, so it is an input too.
+    // The linker's flags are in this file, so it is an input too. So is a script that stands for the linker.
     let recipe = build.sources.join(file!());
+    let script = Some(Path::new(&build.toolchain.linker[0])).filter(|linker| linker.is_absolute());
     for library in libraries {
         let folder = build.sources.join(library.folder);
         let archive = artifacts
             .file(&folder, ".a")
             .with_context(|| format!("{} is not a staticlib in {}", library.package, library.folder))?;
         let exports = folder.join("exports.map");
-        refresh(&lib.join(library.soname), &[&archive, &exports, &recipe], |output| {
-            link(build, library, &archive, &exports, above, output)
-        })?;
+        refresh(
+            &lib.join(library.soname),
+            &[&archive, &exports, &recipe, script.unwrap_or(&recipe)],
+            |output| link(build, library, &archive, &exports, above, output),
+        )?;
         library.aliases.iter().try_for_each(|alias| link_name(&lib.join(alias), library.soname))?;
     }
     Ok(())

@@ -40,16 +40,20 @@ pub fn prepare(workspace: &Workspace, arch: Arch, folder: &Path) -> Result<Tools
     // zig answers `-lgcc_s` with a private copy of LLVM's unwinder. A C++ exception or a thread's cancellation
     // comes through our frames in the system's unwinder, whose state that copy would misread.
     let unwinder = folder.join("libgcc_s.so.1");
+    let library_start = folder.join("library_start.o");
     // cargo-zigbuild drops the flags of rustc's that zig does not know.
     let cc = format!(
-        r#"{start}for word do
+        r#"{start}first=
+for word do
     shift
+    [ "$word" = -shared ] && first={library_start}
     [ "$word" = -lgcc_s ] && word={unwinder}
     set -- "$@" "$word"
 done
-CARGO_ZIGBUILD_ZIG_COMMAND={zig} exec {filter} zig cc -- -target {arch}-linux-gnu.{GLIBC} "$@"
+CARGO_ZIGBUILD_ZIG_COMMAND={zig} exec {filter} zig cc -- -target {arch}-linux-gnu.{GLIBC} ${{first:+"$first"}} "$@"
 "#,
         unwinder = quoted(&unwinder)?,
+        library_start = quoted(&library_start)?,
         filter = quoted(&home.join("bin/cargo-zigbuild"))?,
     );
 
@@ -57,6 +61,8 @@ CARGO_ZIGBUILD_ZIG_COMMAND={zig} exec {filter} zig cc -- -target {arch}-linux-gn
     let tools = Tools { cc: folder.join("cc"), ar: folder.join("ar") };
     write_script(&tools.cc, &cc)?;
     write_script(&tools.ar, &format!("{start}exec {zig} ar \"$@\"\n"))?;
+    let source = workspace.root.join("xtask/src/portable/library_start.c");
+    Command::new(&tools.cc).args(["-c", "-O2", "-fPIC", "-o"]).args([library_start, source]).run()?;
     make_unwinder(&tools.cc, &unwinder)?;
     Ok(tools)
 }
