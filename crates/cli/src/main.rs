@@ -7,6 +7,8 @@ mod doctor;
 mod dump;
 mod export;
 mod inquiry;
+mod installation;
+mod manuals;
 mod measuring;
 mod probe;
 mod query;
@@ -20,7 +22,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Shows what a program did on its accelerator, and why it was slow.
 #[derive(Parser)]
@@ -56,17 +58,20 @@ enum Command {
     Doctor,
     /// Print the folder that holds lib/ and include/
     Prefix,
+    /// Link ROCm's names for ROCTracer, ROC-TX and ROCProfiler to ours, in a folder such as /opt/rocm
+    RocmLinks(installation::LinkArgs),
+    /// Print the script that completes this command in a shell
+    Completions(manuals::CompletionArgs),
+    /// Write this command's man pages
+    #[command(hide = true)]
+    ManPages(manuals::ManualArgs),
     /// The small programs that `doctor` records
     #[command(hide = true)]
     Probe(probe::Args),
 }
 
-fn print_prefix() -> anyhow::Result<ExitCode> {
-    console::print(&format!("{}\n", kernscope_recorder::prefix()?.display()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
 fn main() -> ExitCode {
+    installation::offer_carried_files();
     if let Some(code) = rocprof::run_if_called() {
         return code;
     }
@@ -77,7 +82,10 @@ fn main() -> ExitCode {
         Command::Stop(args) => switch::run(args, false),
         Command::Counters(args) => counters::run(args),
         Command::Doctor => doctor::run(),
-        Command::Prefix => print_prefix(),
+        Command::Prefix => installation::print_prefix(),
+        Command::RocmLinks(args) => installation::link_rocm(args),
+        Command::Completions(args) => manuals::print_completions(args, Cli::command()),
+        Command::ManPages(args) => manuals::write_man_pages(args, Cli::command()),
         Command::Probe(args) => Ok(probe::run(args)),
         Command::Report(args) => report::run(args),
         Command::View(args) => view::run(args),

@@ -22,6 +22,8 @@ impl Artifacts {
             .cargo_build()
             .current_dir(&build.sources)
             .args(["--message-format=json-render-diagnostics", "--profile", profile])
+            // The command would otherwise build the libraries again, to carry them.
+            .arg("--no-default-features")
             .args(packages.into_iter().flat_map(|package| ["--package", package]))
             .read()?;
         let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());

@@ -108,5 +108,17 @@ pub const PROFILER_TOOL: &[Library] = &[
     },
 ];
 
+/// In [`FOR_PACKAGES`]. The wheel has it in place of the link `libroctx64.so`.
+pub const ROCTX_ALIAS: Library = Library {
+    package: "kernscope-roctx-alias",
+    folder: "crates/abi/roctx-alias",
+    soname: "libroctx64.so.4",
+    aliases: &[],
+    introduces: &[],
+};
+
+/// The folder of what packages hold in place of links: that library, and a launcher for each of [`OTHER_NAMES`].
+pub const FOR_PACKAGES: &str = "for-packages";
+
 /// Commands that `kernscope` becomes when it is called by their names.
 pub const OTHER_NAMES: [&str; 3] = ["rocprof", "rocprofv2", "rocsys"];

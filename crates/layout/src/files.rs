@@ -20,6 +20,13 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+pub fn write_if_changed(file: &Path, text: &str) -> Result<()> {
+    if fs::read(file).is_ok_and(|found| found == text.as_bytes()) {
+        return Ok(());
+    }
+    replace(file, |output| Ok(fs::write(output, text)?))
+}
+
 /// Makes `file` unless it is up to date. It bears the time of its newest input, not of its making,
 /// so an input that changes meanwhile is noticed on the next run.
 pub fn refresh(file: &Path, inputs: &[&Path], make: impl FnOnce(&Path) -> Result<()>) -> Result<()> {

@@ -6,33 +6,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use kernscope_model::Note;
 use kernscope_ring::clock::TickSource;
 use kernscope_ring::linkage;
 
 use crate::Options;
+use crate::prefix::{CORE, PRELOADED, prefix};
 use crate::rendezvous::{Rendezvous, listable_path};
 
-const CORE: &str = "libkernscope.so";
-const PRELOADED: [&str; 3] = ["libkernscope-preload.so", "libroctx64.so.4", "librocprofiler-sdk-roctx.so.1"];
 /// With `-g` alone, PoCL 3.1 describes calls of built-ins in a way that LLVM rejects on standard error.
 /// DWARF 3 has no such descriptions. PoCL passes that option on only after a tab; later versions ignore it there.
 const POCL_LINE_TABLES: &str = "-g -DKERNSCOPE_LINE_TABLES\t-dwarf-version=3";
-
-/// The folder that holds `lib/` and `include/`: the one above this program's.
-pub fn prefix() -> Result<PathBuf> {
-    let program = std::env::current_exe().context("cannot find kernscope's own path; mount /proc")?;
-    let prefix = program.ancestors().nth(2).unwrap_or(Path::new("/"));
-    for library in [CORE].iter().chain(&PRELOADED).map(|name| prefix.join("lib").join(name)) {
-        ensure!(
-            library.is_file(),
-            "{} is missing; keep bin/ and lib/ together, as `cargo xtask dist` lays them out in target/dist",
-            library.display()
-        );
-    }
-    Ok(prefix.into())
-}
 
 fn os(name: &CStr) -> &OsStr {
     OsStr::from_bytes(name.to_bytes())
@@ -105,7 +90,7 @@ fn preload(command: &mut Command, libraries: &Path, tools: &[&str]) {
 pub fn prepare_tools(command: &mut Command, tools: &[&str]) -> Result<()> {
     let libraries = listable_path(&prefix()?.join("lib"))?;
     for tool in tools.iter().map(|tool| libraries.join(tool)) {
-        ensure!(tool.is_file(), "{} is missing; keep bin/ and lib/ together", tool.display());
+        ensure!(tool.is_file(), "{} is missing; install kernscope again", tool.display());
     }
     preload(command, &libraries, tools);
     prepare_unrecorded(command)

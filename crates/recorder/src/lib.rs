@@ -13,6 +13,7 @@ mod launcher;
 mod links;
 mod losses;
 mod output;
+mod prefix;
 mod program;
 mod python_sampler;
 mod remote;
@@ -39,11 +40,12 @@ pub use kernscope_ring::clock::TickSource;
 pub use kernscope_ring::linkage::python_option;
 
 use crate::code_reader::{CodeFolders, Store};
-pub use crate::environment::{prefix, prepare_tools, prepare_unrecorded};
+pub use crate::environment::{prepare_tools, prepare_unrecorded};
 use crate::evidence::Evidence;
 use crate::host_clock::HostClock;
 pub use crate::launcher::Launcher;
 use crate::links::Links;
+pub use crate::prefix::{Carried, Content, carry, prefix};
 pub use crate::remote::switch;
 use crate::rendezvous::Rendezvous;
 pub use crate::rendezvous::{scratch_folder, user_folder};
@@ -115,6 +117,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         force: options.force,
         socket: rendezvous.socket(),
         command: quote(&words),
+        keep_last: None,
     };
     let (path, capture) =
         output::claim(options.output.as_deref(), &options.program, claim).map_err(Failure::Setup)?;

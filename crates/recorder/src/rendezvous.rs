@@ -27,7 +27,7 @@ fn fits_in_a_list(path: &Path) -> bool {
 }
 
 /// False if the name is taken by anything but a folder that only this user can enter.
-fn make_private_folder(path: &Path) -> bool {
+pub fn make_private_folder(path: &Path) -> bool {
     let _ = DirBuilder::new().mode(0o700).recursive(true).create(path);
     is_private_folder(path)
 }
@@ -50,7 +50,7 @@ fn remove_abandoned_spools(parent: &Path) {
     }
 }
 
-fn temporary_folders() -> impl Iterator<Item = PathBuf> {
+pub fn temporary_folders() -> impl Iterator<Item = PathBuf> {
     let named = |name| std::env::var_os(name).map(PathBuf::from);
     let folders = [named("TMPDIR"), Some("/tmp".into()), named("XDG_RUNTIME_DIR"), Some("/dev/shm".into())];
     folders.into_iter().flatten().filter(|folder| folder.is_absolute())
