@@ -97,8 +97,8 @@ impl Evidence {
         } else {
             let doubt = if self.preloaded { "was seen to load" } else { "started" };
             format!(
-                "no process {doubt} CUDA, HIP or OpenCL; one that starts with a cleared environment \
-                 (sudo, ssh, a container) is out of reach, so run `kernscope record` inside it"
+                "no process {doubt} CUDA, HIP or OpenCL: either the program ended before that, or it passed \
+                 through a cleared environment (sudo, ssh, a container), and `kernscope record` must run inside that"
             )
         }
     }

@@ -17,8 +17,8 @@ use crate::{console, selection};
 const TABLES: &str = "\
 Tables of events: kernels, copies, calls, ranges, unfinished. Each has process, rank, name, start_ns,
 duration_ns, end_ns and more; `PRAGMA table_info(kernels)` lists them. Measurements are in dispatches,
-counters, samples, instructions and readings. Beside them are processes, devices, threads, windows,
-quantities, code_objects and warnings.
+counters, samples, instructions and readings. Beside them are stacks, python_samples, memory,
+processes, devices, threads, windows, quantities, code_objects and warnings.
 
   kernscope query run.kscope --sql 'SELECT name, sum(duration_ns) FROM kernels GROUP BY 1 ORDER BY 2 DESC'";
 

@@ -38,7 +38,7 @@ use crate::{console, selection};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Captures, or folders of captures
+    /// Captures, other profilers' traces, or folders of either
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// Print every row as JSON, with full names and times in nanoseconds

@@ -62,7 +62,7 @@ impl Profiler for OpenCl {
     fn check(&self, device: &Device, plan: &Plan) -> Result<Terms, Refusal> {
         let handle = handle(device)?;
         if plan.instructions {
-            let reason = format!("OpenCL cannot count how often each instruction runs on {}", device.name);
+            let reason = "OpenCL cannot count how often each instruction runs";
             return Err(
                 Refusal::unsupported(reason).cure("on a CPU, --pc-sampling finds the hottest instructions")
             );
