@@ -54,8 +54,9 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc fu
 
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle handle, CUpti_CallbackDomain domain,
                                 CUpti_CallbackId id) {
+    /* On a GPU, that spoils the correlation ids of any thread that is in the call. */
+    if (!on) abort();
     enabled[domain][id] = on;
-    if (!on && disabling_ns) nanosleep(&(struct timespec){.tv_nsec = disabling_ns}, NULL);
     return CUPTI_SUCCESS;
 }
 
@@ -87,6 +88,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
     active[kind] = 0;
+    if (disabling_ns) nanosleep(&(struct timespec){.tv_nsec = disabling_ns}, NULL);
     return CUPTI_SUCCESS;
 }
 
@@ -137,16 +139,8 @@ void deliver_late_buffer(void) {
 
 int is_active(int kind) { return active[kind]; }
 
-/* Gives other threads the time to come between two callbacks' disabling. */
+/* Gives other threads the time to come between two kinds' disabling. */
 void disable_slowly(uint32_t ns) { disabling_ns = ns; }
-
-int has_callback(const char *function) {
-    const char *name = "";
-    CUpti_CallbackId id = 0;
-    while (strcmp(name, function) != 0)
-        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, ++id, &name) != CUPTI_SUCCESS) abort();
-    return enabled[CUPTI_CB_DOMAIN_DRIVER_API][id];
-}
 
 typedef struct {
     CUpti_CallbackData data;

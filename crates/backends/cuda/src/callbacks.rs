@@ -134,9 +134,8 @@ unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData, is_program: boo
     let wanted = match role {
         _ if !is_program => false,
         Role::SwitchRecording(_) => false,
-        // A wait may last long, starts no work, and keeps its callbacks.
-        Role::Plain(CallKind::Wait) => cuda.process.recording(),
-        _ => under_way.begin_if(|| cuda.process.recording()),
+        _ if role.causes_work() => under_way.begin_if(|| cuda.process.recording()),
+        _ => cuda.process.recording(),
     };
     // SAFETY: the caller's promise. The symbol is set for launches alone.
     let (function, kernel) = unsafe {
@@ -181,11 +180,10 @@ unsafe fn on_exit(cuda: &Cuda, role: Role, call: &CallbackData, under_way: &Unde
     }
     // SAFETY: the caller's promise.
     unsafe {
-        // The word is cleared, since a later call may find it there if callbacks come on after its entry.
-        if call.scratch.as_mut().map(std::mem::take) != Some(ENTERED) {
+        if call.scratch.as_ref() != Some(&ENTERED) {
             return;
         }
-        if role != Role::Plain(CallKind::Wait) {
+        if role.causes_work() {
             under_way.end();
         }
         // The two runtime functions that give a string, and the one that gives a struct, have no status.

@@ -120,14 +120,10 @@ impl Cupti {
         }
     }
 
-    pub fn enable_callback(&self, subscriber: Subscriber, domain: u32, id: u32) {
-        self.switch_callback(subscriber, domain, id, true);
-    }
-
     /// An id that this driver lacks is refused, and would never have been called.
-    pub fn switch_callback(&self, subscriber: Subscriber, domain: u32, id: u32, on: bool) {
+    pub fn enable_callback(&self, subscriber: Subscriber, domain: u32, id: u32) {
         // SAFETY: the handle came from `subscribe`.
-        unsafe { (self.enable_callback)(on.into(), subscriber.0 as *mut c_void, domain, id) };
+        unsafe { (self.enable_callback)(1, subscriber.0 as *mut c_void, domain, id) };
     }
 
     pub fn callback_name(&self, domain: u32, id: u32) -> Option<&'static str> {

@@ -32,6 +32,11 @@ pub enum Role {
 }
 
 impl Role {
+    #[inline]
+    pub fn causes_work(self) -> bool {
+        matches!(self, Self::LaunchKernel | Self::LaunchGraph | Self::Copy)
+    }
+
     pub fn kind_and_expectation(self) -> (CallKind, u16) {
         match self {
             Self::LaunchKernel => (CallKind::Launch, expect::ONE),

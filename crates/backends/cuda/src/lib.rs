@@ -71,17 +71,14 @@ impl Cuda {
         CUDA.get().filter(|cuda| Process::existing().is_some_and(|process| process.epoch() == cuda.epoch))
     }
 
-    /// Subscribes to CUPTI, unless that has been tried, for a session that follows the program's calls.
+    /// Subscribes to CUPTI, unless that has been tried.
     fn started() -> Result<&'static Self, &'static str> {
         start_once(!IN_INJECTION.load(SeqCst));
-        Self::get()
-            .inspect(|cuda| cuda.dormancy.keep_calls(cuda))
-            .ok_or("CUPTI could not be started in this process")
+        Self::get().ok_or("CUPTI could not be started in this process")
     }
 
     /// Callbacks are never turned off again: a call that is under way must get its exit.
     fn serve_clients(&self) {
-        self.dormancy.keep_calls(self);
         if self.clients.get().is_none() {
             let _ = self.clients.set(Clients::new(self));
         }
@@ -168,19 +165,14 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
         cupti,
     });
     cuda.cupti.prepare_activity(process.tick_source(), buffers::on_request, buffers::on_delivery)?;
-    for (domain, id) in callbacks::RESOURCE_CALLBACKS {
+    for (domain, id) in cuda.functions.ids().chain(callbacks::RESOURCE_CALLBACKS) {
         cuda.cupti.enable_callback(subscriber, domain, id);
     }
-    cuda.dormancy.begin(cuda);
-    let modes = kernscope_measure::recorder_modes();
-    if modes.counters || sampling::serves(modes) {
-        cuda.dormancy.keep_calls(cuda);
-    }
     // A graph is often built while recording is paused.
-    if modes.counters {
+    if kernscope_measure::recorder_modes().counters {
         counters::watch(cuda);
     }
-    if sampling::serves(modes) {
+    if sampling::serves(kernscope_measure::recorder_modes()) {
         sampling::follow_program(cuda);
     }
     process.register(cuda);

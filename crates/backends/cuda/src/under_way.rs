@@ -1,6 +1,6 @@
-//! Whether any recorded call has yet to return. Its exit needs the callbacks, and its work the activity.
+//! Whether a recorded launch or copy has yet to return. It may block, and its work still needs the activity.
 //!
-//! The counts are read long after a pause began, so the first threads keep theirs with plain stores.
+//! The counts are read a tick or more into a pause, so the first threads keep theirs with plain stores.
 
 use std::cell::Cell;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
