@@ -13,7 +13,7 @@ from amd.fixtures import hip, hip6  # noqa: E402, F401
 from support.cuda import stand_in  # noqa: E402, F401
 from support.paths import KERNSCOPE, TARGET  # noqa: E402
 from support.recording import Recording  # noqa: E402
-from support.wheel import installed, ks, site_packages  # noqa: E402, F401
+from support.wheel import installed, ks, site_packages, wheel  # noqa: E402, F401
 
 # The tests may themselves run under a job launcher or a profiler.
 INHERITED = re.compile(

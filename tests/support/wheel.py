@@ -1,6 +1,5 @@
-"""The wheel, as pip builds and installs it. It is compiled once for all tests."""
+"""The wheel, packed from `target/dist` and installed by pip."""
 
-import fcntl
 import importlib
 import os
 import subprocess
@@ -10,28 +9,43 @@ from pathlib import Path
 import pytest
 
 from support.commands import run
-from support.paths import ROOT, TARGET
+from support.paths import ROOT
 
-# Whichever test comes first compiles the module.
+# Outside `cargo xtask test`, whichever test comes first compiles the module.
 MAY_BUILD = pytest.mark.timeout(1800)
+PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+
+
+def xtask(*arguments, status=0):
+    """Runs `cargo xtask`, which may compile for longer than `run` would wait."""
+    result = subprocess.run(["cargo", "xtask", *arguments], cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def package(kind, folder):
+    return [Path(line) for line in xtask("package", kind, "--host", "--output", folder).stdout.splitlines()]
+
+
+def environment_with(requirement, folder):
+    """The bin folder of a new environment."""
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-index", requirement], check=True)
+    return folder / "bin"
 
 
 @pytest.fixture(scope="session")
-def installed(tmp_path_factory):
-    """The bin folder of an environment that has only the wheel. KERNSCOPE_TEST_WHEEL names a built one."""
-    folder = tmp_path_factory.mktemp("wheel")
-    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
-    if not (wheel := os.environ.get("KERNSCOPE_TEST_WHEEL")):
-        with_maturin = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        build = [*pip, "wheel", "--no-build-isolation", "-w", folder, ROOT]
-        # Each of pytest's workers comes here, and maturin stages its files in one place.
-        with open(TARGET / "wheel.lock", "w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            subprocess.run(build, env=with_maturin, check=True)
-        [wheel] = folder.glob("*-abi3-*.whl")
-    run(sys.executable, "-m", "venv", "--without-pip", folder)
-    run(*pip, "--python", folder / "bin/python", "install", "--no-index", wheel)
-    return folder / "bin"
+def wheel(tmp_path_factory):
+    """KERNSCOPE_TEST_WHEEL names a built one."""
+    if built := os.environ.get("KERNSCOPE_TEST_WHEEL"):
+        return Path(built)
+    return package("wheel", tmp_path_factory.mktemp("packed"))[0]
+
+
+@pytest.fixture(scope="session")
+def installed(wheel, tmp_path_factory):
+    """The bin folder of an environment that has only the wheel: its Python, and all our commands."""
+    return environment_with(wheel, tmp_path_factory.mktemp("wheel"))
 
 
 @pytest.fixture(scope="session")

@@ -8,11 +8,14 @@ mod debian;
 mod demo;
 mod dist;
 mod hip;
+mod install;
+mod package;
 mod portable;
 mod python;
 mod test;
 mod workspace;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -26,7 +29,15 @@ usage: cargo xtask COMMAND
   demo              record an example and print its report
   dist [lib]        lay a release build out in target/dist; with lib, only libraries and headers
   portable [ARCH]   build for glibc 2.28, on x86_64 or aarch64, in target/portable/ARCH/dist
+  install --prefix DIR
+                    build for this machine, and install or upgrade in DIR
+  uninstall --prefix DIR
+                    remove what install put there
+  package [wheel] [deb] [tarball] [--arch ARCH | --host] [--output DIR]
+                    pack the portable build in target/packages; with --host, target/dist as it is
   test [ARG...]     run all tests that need no GPU; the arguments go to pytest
+  test-release [ARG...]
+                    run the slow tests, which build from scratch
   bench [NAME...]   measure overhead, size and memory against their targets
 ";
 
@@ -46,6 +57,10 @@ fn run(arguments: &[&str]) -> Result<ExitCode> {
         ["dist", "lib"] => dist::host(&workspace).libraries_and_headers()?,
         ["portable"] => _ = portable::build(&workspace, portable::Arch::host()?)?,
         ["portable", arch] => _ = portable::build(&workspace, arch.parse()?)?,
+        ["install", "--prefix", root] => install::install(&workspace, Path::new(root))?,
+        ["uninstall", "--prefix", root] => install::uninstall(Path::new(root))?,
+        ["package", options @ ..] => package::run(&workspace, options)?,
+        ["test-release", for_pytest @ ..] => test::run_slow(&workspace, for_pytest)?,
         ["test", for_pytest @ ..] => test::run(&workspace, for_pytest)?,
         ["bench", names @ ..] => bench::run(&workspace, names)?,
         ["help" | "--help" | "-h"] => print!("{USAGE}"),

@@ -19,6 +19,9 @@ const PACKAGES: &[&str] = &[
     debian::POCL,
 ];
 
+/// What reads the packages' CMake and pkg-config files, completions and man pages.
+const FOR_PACKAGES: &[&str] = &["cmake", "fish", "groff-base", "pkg-config", "zsh"];
+
 /// The build with OpenBLAS, which is a fraction of the size of that with MKL.
 const PYTORCH: &[&str] = &["pytorch=2.13.0=cpu_generic_py311*"];
 
@@ -35,7 +38,7 @@ pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
     debian::install("for the tests", PACKAGES)?;
     let environment = thread::scope(|scope| {
         let installing = scope.spawn(|| install_the_rest(workspace));
-        let built = dist::build(workspace);
+        let built = dist::build(workspace).and_then(|()| dist::host(workspace).python_module());
         let environment = installing.join().unwrap_or_else(|cause| panic::resume_unwind(cause));
         built.and(environment)
     })?;
@@ -47,8 +50,22 @@ pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
     pytest.args(for_pytest).env("KERNSCOPE_TEST_VENDOR", &vendor).run()
 }
 
+/// `cargo xtask test-release`: one test at a time, since each keeps every processor busy.
+pub fn run_slow(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
+    debian::install("for the tests", &[PACKAGES, FOR_PACKAGES].concat())?;
+    dist::build(workspace)?;
+    let mut pytest = workspace.command(python(workspace)?.python);
+    pytest.args(["-m", "pytest", "-o", "testpaths=tests/release"]).args(for_pytest);
+    pytest.env("KERNSCOPE_TEST_VENDOR", workspace.target.join("vendor")).run()
+}
+
+fn python(workspace: &Workspace) -> Result<Environment> {
+    Environment::prepare(&workspace.target.join("venv"), &workspace.root.join("tests/requirements.txt"))
+}
+
 /// What the tests need and the build does not.
 fn install_the_rest(workspace: &Workspace) -> Result<Environment> {
+    debian::install("for the tests of packages", FOR_PACKAGES)?;
     optional("HIP", hip::install(workspace, "for the tests of HIP"))?;
     // Debian's PoCL drops its kernels' source lines.
     optional(
@@ -63,7 +80,7 @@ fn install_the_rest(workspace: &Workspace) -> Result<Environment> {
     }
     browser::install(workspace)?;
     let tests = workspace.root.join("tests");
-    let environment = Environment::prepare(&workspace.target.join("venv"), &tests.join("requirements.txt"))?;
+    let environment = python(workspace)?;
     let vendor = workspace.target.join("vendor");
     for name in VENDORED {
         environment.unpack(&vendor.join(name), &tests.join(format!("vendor/{name}.txt")))?;

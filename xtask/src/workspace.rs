@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -25,6 +26,12 @@ impl Workspace {
 
     pub fn dist(&self) -> PathBuf {
         self.target.join("dist")
+    }
+
+    /// A folder that lasts as long as the result.
+    pub fn scratch(&self, name: &str) -> Result<TempDir> {
+        let folder = TempDir::with_prefix_in(format!("{name}-"), &self.target);
+        folder.with_context(|| format!("cannot make a folder in {}", self.target.display()))
     }
 
     /// A command that runs in the workspace's root, and agrees with us on the target folder.
