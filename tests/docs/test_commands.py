@@ -11,7 +11,7 @@ from docs.manual import PAGES, ROOT, read, steps_in
 from docs.pages import EVERYWHERE, NEEDS_GPU, TABLE, plan
 from docs.walk import GPU, POCL, Walk
 from support.commands import TIMEOUT
-from support.paths import DIST, VENDOR
+from support.paths import VENDOR
 from support.wheel import MAY_BUILD
 
 
@@ -21,7 +21,7 @@ def reader(installed, tmp_path_factory):
     kit = tmp_path_factory.mktemp("kit")
     (kit / "node").symlink_to(shutil.which("node"))
     variables = {
-        "PATH": f"{installed}:{DIST}/bin:{kit}:/usr/bin:/bin",
+        "PATH": f"{installed}:{kit}:/usr/bin:/bin",
         "PYTHONPATH": sysconfig.get_path("purelib"),
         "REPOSITORY": ROOT,
         "VENDOR": VENDOR,
