@@ -35,6 +35,11 @@ def as_html(title: str, report: dict[str, Any]) -> str:
     if not report["devices"] and not report["kernels"]:
         parts.append("<p>No device work finished.</p>")
     parts += (_table(key, columns, report[key]) for key, columns in SECTIONS.items() if report.get(key))
+    if whole_run := report["whole_run"]:
+        parts += (f"<p>{escape(kept['text'])}</p>" for kept in whole_run["kept"][:ROWS])
+        if whole_run["evicted_until_ns"] is not None and whole_run["kernels"]:
+            parts.append("<p>That is what this flight recording still holds. In the whole run:</p>")
+            parts.append(_table('whole_run"]["kernels', SECTIONS["kernels"], whole_run["kernels"]))
     warnings = report["warnings"] + report["caveats"]
     parts += (f"<p><b>Warning:</b> {escape(text)}</p>" for text in warnings[:ROWS])
     if len(warnings) > ROWS:

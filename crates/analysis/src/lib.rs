@@ -34,6 +34,7 @@ mod totals;
 mod unfinished;
 pub mod units;
 mod user_code;
+mod whole_run;
 pub mod wire;
 
 pub use allocations::Allocations;
@@ -65,3 +66,4 @@ pub use tally::Named;
 pub use totals::{CallTotals, CopyTotals, KernelTotals, MarkTotals, RangeTotals};
 pub use unfinished::{LaunchState, OpenCall, Owner, UnfinishedLaunch};
 pub use user_code::is_user_frame;
+pub use whole_run::{OTHER_NAMES, WholeRun};

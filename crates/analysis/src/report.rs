@@ -13,7 +13,7 @@ use crate::{
     Allocations, CallTotals, CodeTotals, Collectives, CopyTotals, DeviceSummary, Finding, FlameNode, Health,
     Idle, KernelShape, KernelTotals, Line, MarkTotals, Measures, MemoryUse, Named, OpenCall, OperatorShape,
     Options, Owner, Part, RangeTotals, Reader, SelectionSummary, StepKind, UnfinishedLaunch, WarmUp, Whole,
-    findings, shapes,
+    WholeRun, findings, shapes,
 };
 
 /// Raised when a key is removed or changes its meaning.
@@ -57,6 +57,8 @@ pub struct Report {
     /// Oldest first, as is `open_calls`.
     pub unfinished: Vec<UnfinishedLaunch>,
     pub open_calls: Vec<OpenCall>,
+    /// Of a flight recording, whose other keys speak of the part that it still holds.
+    pub whole_run: Option<WholeRun>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -151,7 +153,7 @@ impl Report {
         let copies = totals.copies.ranked(|copy| copy.sum_ns);
         let kernel_times = kernels.iter().map(|kernel| kernel.totals.sum_ns);
         let work_ns = total(kernel_times.chain(copies.iter().map(|copy| copy.totals.sum_ns)));
-        Self {
+        let held = Self {
             schema: SCHEMA,
             health,
             modes,
@@ -184,7 +186,9 @@ impl Report {
             allocations: totals.allocations,
             unfinished,
             open_calls,
-        }
+            whole_run: None,
+        };
+        Self { whole_run: WholeRun::of(totals.earlier, &held, processes()), ..held }
     }
 
     /// Warm-up, if it holds so much of the idle time that it would be all that the findings speak of.

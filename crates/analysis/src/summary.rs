@@ -21,6 +21,7 @@ use crate::selection::{Bounds, Sieve, Verdict};
 use crate::steps::StepGroups;
 use crate::tally::{Merge, Tally};
 use crate::unfinished::QueueProgress;
+use crate::whole_run::Earlier;
 use crate::{
     Allocations, CallTotals, CopyTotals, DeviceSummary, KernelTotals, MarkTotals, MemoryUse, OpenCall,
     Options, RangeTotals, UnfinishedLaunch, wire,
@@ -39,9 +40,10 @@ pub(crate) struct Totals {
     pub allocations: Allocations,
     pub causes: Causes,
     pub counts: Counts,
+    pub earlier: Earlier,
 }
 
-wire!(Totals { kernels, copies, calls, ranges, marks, allocations, causes, counts });
+wire!(Totals { kernels, copies, calls, ranges, marks, allocations, causes, counts, earlier });
 
 impl Merge for Totals {
     fn merge(&mut self, other: Self) {
@@ -53,6 +55,7 @@ impl Merge for Totals {
         self.allocations.merge(other.allocations);
         self.causes.merge(other.causes);
         self.counts.merge(other.counts);
+        self.earlier.merge(other.earlier);
     }
 }
 
@@ -122,7 +125,7 @@ impl<'a> Pass<'a> {
             sieve: Sieve::new(job.bounds, options.selection.range.as_ref()),
             events: 0,
             stopped_early: false,
-            totals: Totals::default(),
+            totals: Totals { earlier: Earlier::of(process), ..Totals::default() },
             details: Details::default(),
             devices: BTreeMap::new(),
             roles: Roles::new(&options.communication),

@@ -97,7 +97,7 @@ pub struct CopyTotals {
     pub bytes: Option<u64>,
     /// The time of the operations that are known to have moved `bytes`.
     #[serde(skip)]
-    transfer_ns: u64,
+    pub(crate) transfer_ns: u64,
 }
 
 wire!(CopyTotals { count, sum_ns, bytes, transfer_ns });

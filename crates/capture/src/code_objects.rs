@@ -19,11 +19,17 @@ pub fn stored_code_objects(root: &Path) -> Vec<PathBuf> {
     list(root, |name| name.strip_suffix(".bin").is_some_and(is_id))
 }
 
-/// `recorder` keeps the temporary files of several ranks apart.
-pub fn store(root: &Path, recorder: &str, content: &[u8]) -> io::Result<String> {
+/// `recorder` keeps the temporary files of several ranks apart. `admit` may refuse one that is new.
+pub fn store(
+    root: &Path,
+    recorder: &str,
+    content: &[u8],
+    admit: impl FnOnce() -> io::Result<()>,
+) -> io::Result<String> {
     let (id, folder) = (code_object_id(content), root.join(layout::CODE));
     let path = folder.join(format!("{id}.bin"));
     if !path.exists() {
+        admit()?;
         fs::create_dir_all(&folder)?;
         files::write_through(&folder.join(format!(".{id}.{recorder}.tmp")), &path, content)?;
     }

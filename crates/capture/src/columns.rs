@@ -98,6 +98,20 @@ impl Columns {
         }
     }
 
+    /// Cuts off what lies before `time`.
+    pub fn start_no_earlier_than(&mut self, time: i64) {
+        if self.key(0).0 >= time {
+            return;
+        }
+        let cut = |row| {
+            let (start, Reverse(duration)) = self.key(row);
+            (start.max(time), duration.saturating_sub(start.max(time).abs_diff(start)) as i64)
+        };
+        let (starts, durations) = (0..self.rows).map(cut).unzip();
+        (self.cells[START], self.cells[DURATION]) = (Column::new(starts), Column::new(durations));
+        self.sort();
+    }
+
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let cells = self.cells.iter().map(|column| column.select(rows.clone())).collect();
         Self { table: self.table, rows: rows.len(), cells }

@@ -59,3 +59,32 @@ pub fn is_gone(error: &io::Error) -> bool {
 pub fn remove_if_present(path: &Path) -> io::Result<()> {
     fs::remove_file(path).or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
 }
+
+pub fn read_if_present(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    fs::read(path).map(Some).or_else(|error| if is_gone(&error) { Ok(None) } else { Err(error) })
+}
+
+/// Reads a file that may still have its temporary name.
+pub fn read_staged(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    read_if_present(&layout::temporary(path))?.map_or_else(|| read_if_present(path), |bytes| Ok(Some(bytes)))
+}
+
+/// For a file that is never changed in place. False if it is gone.
+pub fn link_or_copy(from: &Path, to: &Path) -> io::Result<bool> {
+    if fs::hard_link(from, to).is_ok() {
+        return Ok(true);
+    }
+    read_if_present(from)?.map_or(Ok(false), |bytes| write_atomically(to, &bytes).map(|_| true))
+}
+
+/// Leaves the files that kernscope did not write. The manifest goes last, since it says what the rest is.
+pub fn remove_process(folder: &Path, progress: impl Fn()) -> io::Result<()> {
+    for name in list(folder)?.iter().filter(|name| layout::is_process_file(name) && *name != layout::MANIFEST)
+    {
+        remove_if_present(&folder.join(name))?;
+        progress();
+    }
+    remove_if_present(&folder.join(layout::MANIFEST))?;
+    let _ = fs::remove_dir(folder);
+    Ok(())
+}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use kernscope_model::Table;
+use kernscope_model::{KeepReason, Table};
 
 pub const MARKER: &str = "capture.json";
 pub const CLAIM_LOCK: &str = ".claim";
@@ -11,6 +11,9 @@ pub const MANIFEST: &str = "manifest.json";
 pub const DUMPS: &str = "dumps";
 /// Holds `ID.bin`, the code objects of all processes.
 pub const CODE: &str = "code";
+/// Holds the windows that flight recorders have kept, each a capture.
+pub const KEPT: &str = "kept";
+pub const LEDGER: &str = "evicted.json";
 pub const RESERVE: &str = ".manifest.reserve";
 
 pub fn journal(folder: &Path, segment: u64) -> PathBuf {
@@ -19,6 +22,28 @@ pub fn journal(folder: &Path, segment: u64) -> PathBuf {
 
 pub fn table_file(folder: &Path, table: Table, segment: u64) -> PathBuf {
     folder.join(format!("{}-{segment:06}.parquet", table.name()))
+}
+
+/// The rows that outlast the evicted segments before `segment`.
+pub fn carried(folder: &Path, table: Table, segment: u64) -> PathBuf {
+    folder.join(format!("{}-before-{segment:06}.parquet", table.name()))
+}
+
+/// Whether kernscope gives a file in a process's folder this name.
+pub fn is_process_file(file_name: &str) -> bool {
+    let name = final_name(final_name(file_name));
+    [MANIFEST, RESERVE, LEDGER].contains(&name) || segment_of(&name.replacen("-before-", "-", 1)).is_some()
+}
+
+pub fn kept_name(stamp: &str, reason: KeepReason, recorder: &str) -> String {
+    format!("{stamp}-{}-{recorder}", reason.name())
+}
+
+/// The reason and the recorder.
+pub fn parse_kept_name(name: &str) -> Option<(KeepReason, &str)> {
+    let (reason, recorder) =
+        name.strip_prefix(|c: char| c.is_ascii_digit())?.split_once('-')?.1.split_once('-')?;
+    Some((KeepReason::from_name(reason)?, recorder))
 }
 
 /// The segment that a journal or a table file belongs to.

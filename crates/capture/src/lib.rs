@@ -30,6 +30,7 @@
 mod code_objects;
 mod columns;
 mod files;
+mod flight;
 mod journal;
 mod layout;
 mod liveness;
@@ -41,8 +42,11 @@ mod varint;
 mod write;
 
 pub use code_objects::{code_object_id, stored_code_objects};
+pub use flight::{Evictor, KeepLast};
 pub use layout::DUMPS;
 pub use liveness::host_name;
 pub use metadata::{ClockAnchor, FORMAT_VERSION};
-pub use read::{LiveRecorder, is_capture, live_recorders, open, open_process, open_with_folders};
+pub use read::{
+    LiveRecorder, is_capture, is_process_folder, live_recorders, open, open_process, open_with_folders,
+};
 pub use write::{CaptureWriter, Claim, Closed, Limits, ProcessWriter};

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use kernscope_model::{Mode, Note, Process};
+use kernscope_model::{Kept, Mode, Note, Process};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::flight::Folded;
+
 /// Rises only with a change that older readers would misread. New files, tables and columns leave it alone.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = EVICTING_VERSION;
+/// Only flight recordings have it: a reader of version 1 would take evicted rows for lost ones.
+pub const EVICTING_VERSION: u32 = 2;
+const PLAIN_VERSION: u32 = 1;
 
 /// One reading of the raw clock, and the time that it stands for in the tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +26,10 @@ pub struct ClockAnchor {
 #[derive(Serialize, Deserialize)]
 pub struct Marker {
     pub job: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub evicts: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Kept>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -55,6 +64,12 @@ pub struct Manifest {
     /// What could not be read of the trace that this was exported from.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source_damage: Vec<kernscope_model::Damage>,
+    /// Only a flight recorder numbers its processes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub serial: Option<u64>,
+    /// It is no process, but the totals of these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stands_for: Option<Folded>,
 }
 
 /// Release 0.1 knows no modes, and would take the times that they changed or hid for the program's own.
@@ -105,8 +120,13 @@ struct Envelope<T> {
 pub trait Document: Serialize + DeserializeOwned {
     const FORMAT: &str;
 
+    /// The oldest that reads it rightly.
+    fn version(&self) -> u32 {
+        PLAIN_VERSION
+    }
+
     fn to_json(&self) -> Vec<u8> {
-        let envelope = Envelope { format: Self::FORMAT.into(), version: FORMAT_VERSION, content: self };
+        let envelope = Envelope { format: Self::FORMAT.into(), version: self.version(), content: self };
         let mut json = serde_json::to_vec_pretty(&envelope).expect("every key and path is text");
         json.push(b'\n');
         json
@@ -143,6 +163,10 @@ pub trait Document: Serialize + DeserializeOwned {
 
 impl Document for Marker {
     const FORMAT: &str = "kernscope-capture";
+
+    fn version(&self) -> u32 {
+        if self.evicts { EVICTING_VERSION } else { PLAIN_VERSION }
+    }
 }
 
 impl Document for RecorderRecord {
@@ -151,6 +175,10 @@ impl Document for RecorderRecord {
 
 impl Document for Manifest {
     const FORMAT: &str = "kernscope-process";
+
+    fn version(&self) -> u32 {
+        if self.serial.is_some() || self.stands_for.is_some() { EVICTING_VERSION } else { PLAIN_VERSION }
+    }
 
     /// In two passes: serde cannot read integer keys, such as device ids, through `flatten`.
     fn parse(json: &[u8]) -> serde_json::Result<Self> {

@@ -6,6 +6,7 @@ mod diff;
 mod doctor;
 mod dump;
 mod export;
+mod flight;
 mod inquiry;
 mod installation;
 mod manuals;
@@ -40,6 +41,8 @@ enum Command {
     Start(switch::Args),
     /// Pause a running recording
     Stop(switch::Args),
+    /// Keep the window of a running flight recording, and print where it is
+    Keep(flight::KeepArgs),
     /// Summarise captures or other profilers' traces: how busy each device was, and where the time went
     Report(report::Args),
     /// Show a trace of any size in the browser: findings, timeline, kernels and dumps
@@ -80,6 +83,7 @@ fn main() -> ExitCode {
         Command::Record(args) => Ok(record::run(args)),
         Command::Start(args) => switch::run(args, true),
         Command::Stop(args) => switch::run(args, false),
+        Command::Keep(args) => flight::keep(args),
         Command::Counters(args) => counters::run(args),
         Command::Doctor => doctor::run(),
         Command::Prefix => installation::print_prefix(),

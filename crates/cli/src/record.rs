@@ -14,7 +14,7 @@ use kernscope_recorder::{Failure, Options, Recording, Schedule, python_option, q
 
 use crate::console::say;
 use crate::switch::parse_duration;
-use crate::{measuring, report};
+use crate::{flight, measuring, report};
 
 const OWN_FAILURE: u8 = 125;
 const CANNOT_RUN: u8 = 126;
@@ -65,6 +65,8 @@ pub struct Args {
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
     #[command(flatten)]
+    flight: flight::Args,
+    #[command(flatten)]
     measuring: measuring::Args,
 }
 
@@ -112,8 +114,10 @@ impl Args {
 }
 
 pub fn run(mut args: Args) -> ExitCode {
-    let checked = args.schedule().and_then(|schedule| Ok((schedule, args.measuring.checked_request()?)));
-    let (schedule, measure) = match checked {
+    let checked = args.schedule().and_then(|schedule| {
+        Ok((schedule, args.flight.options(args.dump.is_some())?, args.measuring.checked_request()?))
+    });
+    let (schedule, flight, measure) = match checked {
         Ok(checked) => checked,
         Err(error) => {
             say(format_args!("{error:#}"));
@@ -133,6 +137,7 @@ pub fn run(mut args: Args) -> ExitCode {
         force: args.force,
         start_paused: args.start_paused || schedule.is_some(),
         schedule,
+        flight,
         program_windows: args.capture_range.is_some(),
         all_calls: args.api == Api::All,
         dump_kinds: args.dump.map(|kinds| kinds.to_string()),
@@ -195,6 +200,9 @@ fn summarise(recording: &Recording) {
     }
     for message in &recording.messages {
         text += &format!("warning: {}\n", report::escape(message));
+    }
+    for window in &recording.kept {
+        text += &format!("kept: kernscope report {}\n", typed(window));
     }
     if recording.has_dumps {
         text += &format!("dumps: kernscope dump show {}\n", typed(&recording.path));

@@ -7,6 +7,7 @@
 mod named_enum;
 mod counter;
 mod event;
+mod evicted;
 mod measured;
 mod measurement;
 mod memory_levels;
@@ -14,6 +15,7 @@ mod names;
 mod process;
 mod program;
 pub mod range_path;
+mod run_totals;
 mod stacks;
 mod trace;
 
@@ -22,11 +24,13 @@ pub use event::{
     Call, CallKind, CopyKind, Event, Interval, Kernel, KernelRole, MemoryOp, Placement, Range, RangeKind,
     StreamWait, Table, Unfinished,
 };
+pub use evicted::{Evicted, KeepReason, Kept};
 pub use measured::{CounterValue, Dispatch, Executions, Reading, Real, Samples, Site};
 pub use measurement::{CodeObject, Combine, Measurement, Mode, Quantity};
 pub use memory_levels::{Block, Level, MemoryLevels, Pool, pool_name};
 pub use names::{NameId, Names};
 pub use process::{Ending, Loss, Note, Process, Window};
 pub use program::{Allocation, Allocator, Frame, MemoryAction, Origin, PythonSample, StackId};
+pub use run_totals::{Adder, MOST_NAMES, RunTotals, Sum, Sums};
 pub use stacks::{DEEPEST_STACK, FrameText, Stacks};
 pub use trace::{Damage, ProcessTrace, Trace, Visitor};

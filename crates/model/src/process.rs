@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Counter, Measurement};
+use crate::{Counter, Evicted, Kept, Measurement};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,6 +29,11 @@ pub struct Process {
     pub ending: Ending,
     #[serde(skip_serializing_if = "Measurement::is_empty")]
     pub measurement: Measurement,
+    /// In a flight recording, what came before the rows. All other fields then speak of the rows alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evicted: Option<Box<Evicted>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Kept>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +74,8 @@ pub enum Ending {
     Replaced,
     /// It was still running when the recorded program ended.
     Outlived,
+    /// It was running when this window of a flight recording was kept.
+    Kept,
     /// The recorder did not live to see the end.
     #[default]
     #[serde(other)]
@@ -79,7 +86,7 @@ impl Ending {
     /// Why the trace stops short of the process's work, if it does.
     pub fn shortfall(self) -> Option<String> {
         match self {
-            Self::Exited { .. } | Self::Replaced => None,
+            Self::Exited { .. } | Self::Replaced | Self::Kept => None,
             Self::Running => Some("is still running".into()),
             Self::Killed { signal: Some(signal) } => {
                 Some(format!("was killed by signal {signal}; up to its last second may be missing"))

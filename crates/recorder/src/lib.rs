@@ -7,6 +7,7 @@ mod assembler;
 mod code_reader;
 mod environment;
 mod evidence;
+mod flight;
 mod host_clock;
 mod job;
 mod launcher;
@@ -34,6 +35,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use kernscope_capture::Claim;
+pub use kernscope_capture::KeepLast;
 use kernscope_measure::Request;
 use kernscope_model::Note;
 pub use kernscope_ring::clock::TickSource;
@@ -42,11 +44,13 @@ pub use kernscope_ring::linkage::python_option;
 use crate::code_reader::{CodeFolders, Store};
 pub use crate::environment::{prepare_tools, prepare_unrecorded};
 use crate::evidence::Evidence;
+use crate::flight::Flight;
+pub use crate::flight::{FlightOptions, StepRule};
 use crate::host_clock::HostClock;
 pub use crate::launcher::Launcher;
 use crate::links::Links;
 pub use crate::prefix::{Carried, Content, carry, prefix};
-pub use crate::remote::switch;
+pub use crate::remote::{keep, switch};
 use crate::rendezvous::Rendezvous;
 pub use crate::rendezvous::{scratch_folder, user_folder};
 use crate::session::Session;
@@ -61,6 +65,7 @@ pub struct Options {
     pub force: bool,
     pub start_paused: bool,
     pub schedule: Option<Schedule>,
+    pub flight: Option<FlightOptions>,
     /// The program's own start and stop calls switch recording.
     pub program_windows: bool,
     pub all_calls: bool,
@@ -89,6 +94,8 @@ pub struct Recording {
     /// About the whole run, and losses that could not even be stored.
     pub messages: Vec<String>,
     pub has_dumps: bool,
+    /// The windows that a flight recorder kept, oldest first.
+    pub kept: Vec<PathBuf>,
 }
 
 /// Runs the program to its end. Call it before any thread is started: it takes over signals.
@@ -117,12 +124,24 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
         force: options.force,
         socket: rendezvous.socket(),
         command: quote(&words),
-        keep_last: None,
+        keep_last: options.flight.as_ref().map(|flight| flight.keep_last),
     };
     let (path, capture) =
         output::claim(options.output.as_deref(), &options.program, claim).map_err(Failure::Setup)?;
     let dumps = capture.dump_folder();
     environment::direct_dumps(&mut command, options.dump_kinds.as_deref(), &dumps);
+    let flight = options
+        .flight
+        .clone()
+        .zip(capture.evictor())
+        .map(|(options, evictor)| Flight::start(options, evictor));
+    let flight = match flight.transpose() {
+        Ok(flight) => flight,
+        Err(error) => {
+            capture.abandon();
+            return Err(Failure::Setup(anyhow::Error::new(error).context("cannot start a thread")));
+        }
+    };
     let mut program = match program::start(&mut command, signals.inherited) {
         Ok(program) => program,
         Err(error) => {
@@ -146,6 +165,7 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
     }
     let mut session = Session::new(&mut rendezvous, &capture, clock, &program, evidence, options.schedule);
     session.code = code;
+    session.flight = flight;
     session.links = links.clone();
     notes.into_iter().for_each(|note| session.note(note.incomplete, note.text));
     let (status, evidence) = session
@@ -179,9 +199,10 @@ pub fn record(options: &Options, started: impl FnOnce(&Path)) -> Result<Recordin
                 .into(),
         );
     }
+    let kept = capture.kept_windows();
     let closed = capture.close();
     messages.extend(closed.unsaved);
-    Ok(Recording { status, path, folders: closed.folders, messages, has_dumps })
+    Ok(Recording { status, path, folders: closed.folders, messages, has_dumps, kept })
 }
 
 /// Words as a shell would need them typed.

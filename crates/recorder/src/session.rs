@@ -1,4 +1,4 @@
-//! The recorder's main loop: it takes in processes, passes on signals, and obeys `start` and `stop`.
+//! The recorder's main loop: it takes in processes, passes on signals, and obeys `start`, `stop` and `keep`.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -9,7 +9,7 @@ use std::process::{Child, ExitStatus};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{Builder, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use kernscope_capture::{CaptureWriter, host_name};
 use kernscope_model::{Ending, Note, Process};
@@ -22,8 +22,10 @@ use rustix::process::{Pid, geteuid};
 
 use crate::code_reader::CodeFolders;
 use crate::evidence::{Evidence, Seen};
+use crate::flight::Flight;
 use crate::host_clock::HostClock;
 use crate::links::{Links, Subscriber};
+use crate::remote::{DONE, NOT_DONE};
 use crate::rendezvous::Rendezvous;
 use crate::signals::Signals;
 use crate::tap::{Order, Tap, Watch};
@@ -35,10 +37,6 @@ const LONGEST_SWITCH: Duration = Duration::from_secs(3);
 /// How long the program's other processes have to end after it, before they count as outliving it.
 const GRACE: Duration = Duration::from_millis(500);
 const MOST_JOB_NOTES: usize = 32;
-
-/// The reply to a switch.
-pub const ALL_OBEYED: u8 = 1;
-const SOME_LATE: u8 = 2;
 
 struct TapHandle {
     orders: Sender<Order>,
@@ -60,6 +58,7 @@ pub struct Session<'a> {
     evidence: Evidence,
     pub code: Option<CodeFolders>,
     pub links: Option<Arc<Links>>,
+    pub flight: Option<Flight>,
 }
 
 impl<'a> Session<'a> {
@@ -84,6 +83,7 @@ impl<'a> Session<'a> {
             evidence,
             code: None,
             links: None,
+            flight: None,
         }
     }
 
@@ -113,6 +113,9 @@ impl<'a> Session<'a> {
         self.part_with_survivors();
         for tap in std::mem::take(&mut self.retired) {
             self.join(tap);
+        }
+        for failure in self.flight.take().into_iter().flat_map(|flight| flight.finish(ending)) {
+            self.note(false, failure);
         }
         Ok((status, self.evidence))
     }
@@ -184,11 +187,25 @@ impl<'a> Session<'a> {
                 }
             }
             Ok(Message::LibraryLoaded(path)) => _ = self.evidence.libraries.insert(path),
+            Ok(Message::Keep { time_ns }) => self.keep(caller, time_ns),
             Ok(Message::Switch { recording, for_ns }) => {
                 let obeyed = self.switch(recording);
                 self.timetable.obey(recording, for_ns.map(Duration::from_nanos), Now::read());
-                let _ = caller.write_all(&[if obeyed { ALL_OBEYED } else { SOME_LATE }]);
+                let _ = caller.write_all(&[if obeyed { DONE } else { NOT_DONE }]);
             }
+        }
+    }
+
+    fn keep(&self, mut caller: UnixStream, time_ns: u64) {
+        let mut reply = move |outcome: Result<String, String>| {
+            let (first, text) = outcome.map_or_else(|trouble| (NOT_DONE, trouble), |path| (DONE, path));
+            let _ = caller.write_all(&[&[first], text.as_bytes()].concat());
+        };
+        match &self.flight {
+            Some(flight) => flight.request(UNIX_EPOCH + Duration::from_nanos(time_ns), Box::new(reply)),
+            None => reply(Err(
+                "this recording keeps everything, as it has no --keep-last; read it as it is".into()
+            )),
         }
     }
 
@@ -211,9 +228,10 @@ impl<'a> Session<'a> {
         let watch = (pid != self.program).then(|| Watch::new(pid));
         let (clock, writer) = (self.clock.clone(), self.capture.add_process(&process));
         let (code, links) = (self.code.clone(), self.links.clone().map(Subscriber::new));
+        let lookout = self.flight.as_ref().map(Flight::lookout);
         let thread = Builder::new().name("tap".into()).spawn(move || {
             let tap = Tap::new(ring, clock, process, writer).reading_code_from(code).storing_links(links);
-            tap.run(&received, watch)
+            tap.watched_by(lookout).run(&received, watch)
         })?;
         self.retire(pid, Ending::Replaced);
         self.taps.insert(pid.as_raw_pid(), TapHandle { orders, thread });

@@ -8,6 +8,7 @@ use rustix::process::Pid;
 struct Status {
     name: String,
     running: bool,
+    stopped: bool,
     started: u64,
 }
 
@@ -18,11 +19,21 @@ fn status(process: &str) -> Option<Status> {
     let fields: Vec<&str> = fields.split(' ').collect();
     // A main thread that has ended shows as a zombie while other threads run.
     let running = !matches!(*fields.first()?, "Z" | "X") || fields.get(17)?.parse::<u32>().ok()? > 1;
-    Some(Status { name: name.into(), running, started: fields.get(19)?.parse().ok()? })
+    Some(Status {
+        name: name.into(),
+        running,
+        stopped: matches!(fields[0], "T" | "t"),
+        started: fields.get(19)?.parse().ok()?,
+    })
 }
 
 pub fn is_running(pid: Pid) -> bool {
     status(&pid.as_raw_pid().to_string()).is_some_and(|status| status.running)
+}
+
+/// By a signal or a debugger.
+pub fn is_stopped(pid: u32) -> bool {
+    status(&pid.to_string()).is_some_and(|status| status.stopped)
 }
 
 /// Those that have `socket` in their environment, with their names.

@@ -14,6 +14,7 @@ use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use crate::assembler::{Assembler, Sink};
 use crate::code_reader::CodeFolders;
 use crate::evidence::Seen;
+use crate::flight::Lookout;
 use crate::host_clock::HostClock;
 use crate::links::Subscriber;
 use crate::losses::LossWatch;
@@ -30,6 +31,8 @@ const IDLE_COMMIT_PERIOD: Duration = Duration::from_millis(500);
 /// Renames are slow on a cluster's file system.
 const MANIFEST_PERIOD: Duration = Duration::from_millis(800);
 const ANCHOR_PERIOD_NS: i64 = 600_000_000_000;
+/// Of a flight recording, even if the process has no rows to evict.
+const MOST_HELD_ANCHORS: usize = 256;
 /// A record stamped further ahead than this has a garbage tick.
 const PLAUSIBLE_TICKS: u64 = 1 << 44;
 
@@ -93,6 +96,7 @@ pub struct Tap {
     links: Option<Subscriber>,
     loss_watch: LossWatch,
     python: Option<PythonSampler>,
+    lookout: Option<Lookout>,
 }
 
 impl Tap {
@@ -113,11 +117,17 @@ impl Tap {
             links: None,
             loss_watch: LossWatch::since(start_ns),
             python: None,
+            lookout: None,
         }
     }
 
     pub fn storing_links(self, links: Option<Subscriber>) -> Self {
         Self { links, ..self }
+    }
+
+    pub fn watched_by(mut self, lookout: Option<Lookout>) -> Self {
+        self.assembler.steps = lookout.as_ref().map(Lookout::step_watch);
+        Self { lookout, ..self }
     }
 
     pub fn reading_code_from(mut self, folders: Option<CodeFolders>) -> Self {
@@ -150,6 +160,7 @@ impl Tap {
             let control = self.ring.control();
             let replaced = control.farewell() == Farewell::Exec;
             let obeyed = replaced || !control.answers_requests() || control.answered() == control.request();
+            let began = Instant::now();
             let (now, drained) = self.pass();
             self.follow_python(now);
             farewell_time = replaced.then(|| farewell_time.unwrap_or(now));
@@ -159,6 +170,7 @@ impl Tap {
             let period = if has_news { COMMIT_PERIOD } else { IDLE_COMMIT_PERIOD };
             if last_commit.elapsed() >= period || (obeyed && !waiting.is_empty()) {
                 self.commit(farewell_time.unwrap_or(now));
+                self.look_out(began);
                 (last_commit, has_news) = (Instant::now(), false);
                 waiting.retain(|_| !obeyed);
             }
@@ -249,6 +261,17 @@ impl Tap {
         self.writer.commit(|writer| self.assembler.store_provisional(writer, now));
     }
 
+    /// In a flight recording: looks for trouble, and forgets what went with the evicted rows.
+    fn look_out(&mut self, drained: Instant) {
+        let Some(lookout) = &mut self.lookout else { return };
+        lookout.look(&mut self.assembler, &self.process, drained);
+        let until = self.writer.evicted_until().unwrap_or(i64::MIN);
+        self.assembler.forget_windows(until);
+        self.process.losses.retain(|loss| loss.end_ns > until);
+        let passed = self.anchors.partition_point(|anchor| anchor.time_ns < until).saturating_sub(1);
+        self.anchors.drain(..passed.max(self.anchors.len().saturating_sub(MOST_HELD_ANCHORS)));
+    }
+
     fn store_located(&mut self, now: i64) {
         while self.assembler.store_located(&mut self.writer) {
             self.writer.commit(|writer| self.assembler.store_provisional(writer, now));
@@ -276,6 +299,9 @@ impl Tap {
         self.ring.control().close();
         self.anchors.push(self.clock.advance());
         self.writer.finish(&self.process, &self.anchors);
+        self.lookout
+            .into_iter()
+            .for_each(|lookout| lookout.ended(&self.process, self.assembler.saw_device_work));
         let explained = self.process.notes.iter().any(|note| note.incomplete);
         Seen {
             runtimes: self.ring.control().runtimes(),

@@ -28,6 +28,8 @@ pub enum Message<Fd, Text> {
     LibraryLoaded(Text),
     /// From `kernscope start` or `stop`, which get one byte back when it is done.
     Switch { recording: bool, for_ns: Option<u64> },
+    /// From `kernscope keep`, with the time at which it was run. It gets a byte and a text back.
+    Keep { time_ns: u64 },
 }
 
 pub fn connect(path: &CStr) -> Result<OwnedFd> {
@@ -43,6 +45,7 @@ pub fn send(socket: impl AsFd, message: Message<BorrowedFd, &[u8]>) -> Result<()
         Message::NoRing(errno) => (1, errno.raw_os_error() as u64, &[], None),
         Message::LibraryLoaded(path) => (2, 0, &path[..path.len().min(MOST_BYTES - HEAD_BYTES)], None),
         Message::Switch { recording, for_ns } => (3 + u32::from(recording), for_ns.unwrap_or(0), &[], None),
+        Message::Keep { time_ns } => (5, time_ns, &[], None),
     };
     let head = [u64::from(kind) << 32 | u64::from(VERSION), number];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -76,6 +79,7 @@ pub fn receive(socket: impl AsFd) -> Result<Message<OwnedFd, String>> {
         (VERSION, kind @ (3 | 4)) => {
             Ok(Message::Switch { recording: kind == 4, for_ns: (number != 0).then_some(number) })
         }
+        (VERSION, 5) => Ok(Message::Keep { time_ns: number }),
         _ => Err(Errno::PROTO),
     }
 }

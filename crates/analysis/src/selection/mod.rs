@@ -115,7 +115,11 @@ impl Selection {
         let Ok(bounds) = self.bounds(&mut &trace);
         trace.processes.retain(|trace| self.includes(trace.process()));
         if self.filters_events() {
-            let select = |whole| Box::new(Selected { whole, bounds, range: self.range.clone() }) as _;
+            let select = |whole: Box<dyn ProcessTrace>| {
+                // With only some of the rows, the evicted totals would no longer add up to the run's.
+                let process = Process { evicted: None, ..whole.process().clone() };
+                Box::new(Selected { whole, process, bounds, range: self.range.clone() }) as _
+            };
             trace.processes = trace.processes.into_iter().map(select).collect();
         }
         Ok(trace)
@@ -134,13 +138,14 @@ pub fn first_start(process: &dyn ProcessTrace) -> Option<i64> {
 
 struct Selected {
     whole: Box<dyn ProcessTrace>,
+    process: Process,
     bounds: Bounds,
     range: Option<Regex>,
 }
 
 impl ProcessTrace for Selected {
     fn process(&self) -> &Process {
-        self.whole.process()
+        &self.process
     }
 
     fn scan(&self, tables: &[Table], visit: &mut Visitor) -> Vec<Damage> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kernscope_model::Table;
+use kernscope_model::{Names, Table};
 
 use super::{HEADER_BYTES, MAGIC};
 use crate::columns::Columns;
@@ -38,6 +38,20 @@ pub struct Segment<'a> {
     /// The same, for the provisional rows of the last whole frame.
     pub provisional: Vec<Columns>,
     pub fault: Option<Fault>,
+}
+
+impl Segment<'_> {
+    /// Its tables, with ids of `names` in place of its own.
+    pub fn with_names(mut self, names: &mut Names) -> Vec<Columns> {
+        let mut ids = vec![None; self.strings.len()];
+        for columns in &mut self.tables {
+            columns.map_texts(|id| match self.strings.get(id as usize) {
+                Some(Some(text)) => ids[id as usize].get_or_insert_with(|| names.intern(text)).0.into(),
+                _ => 0,
+            });
+        }
+        self.tables
+    }
 }
 
 struct Section<'a> {

@@ -1,15 +1,18 @@
 //! A capture's processes and notes, from its JSON files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use kernscope_model::{Damage, Ending, Note, Process, ProcessTrace, Table, Trace, Visitor};
 
+use super::held::Held;
 use super::merge::merge;
 use super::recognise::{is_process_folder, is_root};
 use super::scan::Scan;
-use crate::liveness::{Recorder, State};
+use super::store::{Pinner, Spool, Store};
+use crate::flight::kept_note;
+use crate::liveness::{Recorder, State, boot_id};
 use crate::metadata::{Document, Manifest, Marker, Unreadable};
 use crate::{files, layout};
 
@@ -32,14 +35,14 @@ pub fn live_recorders(path: &Path) -> Result<Vec<LiveRecorder>> {
 
 /// Opens a capture, or one process folder of it. Processes are ordered by rank, host and pid.
 ///
-/// Each scan sees the rows that are there when it starts.
+/// Each scan sees the rows that are there when it starts; of a flight recording, those that are there now.
 pub fn open(path: &Path) -> Result<Trace> {
     Ok(open_with_folders(path)?.0)
 }
 
 /// One of the folders that [`open_with_folders`] gave, however little is left in it.
 pub fn open_process(folder: &Path) -> Result<Box<dyn ProcessTrace>> {
-    Ok(Box::new(StoredProcess::open(folder.into())?))
+    Ok(Box::new(StoredProcess::open(folder.into(), &mut Spool::default())?))
 }
 
 /// As [`open`], with the folder of each process.
@@ -50,13 +53,32 @@ pub fn open_with_folders(path: &Path) -> Result<(Trace, Vec<PathBuf>)> {
     check_root(path)?;
     let recorders = recorders(path)?;
     let listed: HashSet<_> = recorders.iter().flat_map(|recorder| &recorder.record.processes).collect();
+    let mut spool = Spool::default();
     let mut processes = Vec::new();
-    for name in files::list(path).with_context(|| format!("cannot read {}", path.display()))? {
-        let folder = path.join(&name);
-        if (listed.contains(&name) && folder.is_dir()) || is_process_folder(&folder) {
-            processes.push(StoredProcess::open(folder)?);
+    // The totals of evicted processes, which have pid 0, come last: they say which others are already in them.
+    for has_pid_zero in [false, true] {
+        let names = files::list(path).with_context(|| format!("cannot read {}", path.display()))?;
+        for name in names {
+            if layout::parse_process_name(&name).is_some_and(|(_, pid, _)| pid == 0) != has_pid_zero {
+                continue;
+            }
+            let folder = path.join(&name);
+            let is_there = || (listed.contains(&name) && folder.is_dir()) || is_process_folder(&folder);
+            if is_there() {
+                let process = StoredProcess::open(folder.clone(), &mut spool)?;
+                processes.extend((process.manifest_damage.is_none() || is_there()).then_some(process));
+            }
         }
     }
+    let folded: BTreeMap<_, _> = (processes.iter().map(|process| &process.manifest))
+        .filter_map(|manifest| Some((manifest.recorder.clone(), manifest.stands_for.clone()?)))
+        .collect();
+    processes.retain(|StoredProcess { manifest, .. }| {
+        !folded
+            .get(&manifest.recorder)
+            .zip(manifest.serial)
+            .is_some_and(|(folded, serial)| folded.includes(serial))
+    });
     processes.sort_by_cached_key(|stored| {
         let Process { rank, host, pid, .. } = &stored.manifest.process;
         let repeat =
@@ -70,6 +92,7 @@ pub fn open_with_folders(path: &Path) -> Result<(Trace, Vec<PathBuf>)> {
             notes.push(note);
         }
     }
+    notes.extend(kept_note(path));
     let folders = processes.iter().map(|process| process.folder.clone()).collect();
     let processes = processes.into_iter().map(|process| Box::new(process) as _).collect();
     Ok((Trace { processes, notes }, folders))
@@ -120,11 +143,12 @@ struct StoredProcess {
     folder: PathBuf,
     manifest: Manifest,
     manifest_damage: Option<Damage>,
+    held: Held,
     being_written: bool,
 }
 
 impl StoredProcess {
-    fn open(folder: PathBuf) -> Result<Self> {
+    fn open(folder: PathBuf, spool: &mut Spool) -> Result<Self> {
         let path = folder.join(layout::MANIFEST);
         let mut manifest = Manifest::read(&path);
         let mut being_written = false;
@@ -146,7 +170,15 @@ impl StoredProcess {
         if manifest.process.ending == Ending::Running && !being_written {
             manifest.process.ending = Ending::Unknown;
         }
-        Ok(Self { folder, manifest, manifest_damage, being_written })
+        let mut held = Held::default();
+        if manifest.serial.is_some() || (manifest_damage.is_some() && folder.join(layout::LEDGER).exists()) {
+            let recorder = Recorder::find(&folder.join(".."), &manifest.recorder);
+            let deleter_is_local = recorder.record.boot_id == boot_id();
+            let pinner =
+                recorder.is_live().then(|| Pinner { store: Store::default(), spool, deleter_is_local });
+            held = Held::open(&folder, &mut manifest, pinner)?;
+        }
+        Ok(Self { folder, manifest, manifest_damage, held, being_written })
     }
 }
 
@@ -166,11 +198,12 @@ impl ProcessTrace for StoredProcess {
     }
 
     fn scan(&self, tables: &[Table], visit: &mut Visitor) -> Vec<Damage> {
-        let mut scan = Scan::new(&self.folder, &self.manifest, self.being_written, tables);
+        let mut scan = Scan::new(&self.folder, &self.manifest, &self.held, self.being_written, tables);
         let runs = scan.plan();
         let _ = merge(runs, &mut scan, visit);
         self.manifest_damage
             .iter()
+            .chain(&self.held.damage)
             .chain(&self.manifest.source_damage)
             .cloned()
             .chain(scan.into_damage())

@@ -5,11 +5,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use kernscope_model::{Damage, Names, Table};
 
+use super::held::Held;
 use super::merge::{Run, Source};
 use crate::columns::Columns;
 use crate::journal::{self, Fault};
@@ -24,6 +24,7 @@ const UNLISTED_SEGMENTS: u64 = 256;
 pub struct Scan<'a> {
     folder: &'a Path,
     manifest: &'a Manifest,
+    held: &'a Held,
     being_written: bool,
     tables: Vec<Table>,
     names: Names,
@@ -35,10 +36,17 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    pub fn new(folder: &'a Path, manifest: &'a Manifest, being_written: bool, tables: &[Table]) -> Self {
+    pub fn new(
+        folder: &'a Path,
+        manifest: &'a Manifest,
+        held: &'a Held,
+        being_written: bool,
+        tables: &[Table],
+    ) -> Self {
         Self {
             folder,
             manifest,
+            held,
             being_written,
             tables: Table::ALL.iter().copied().filter(|table| tables.contains(table)).collect(),
             names: Names::default(),
@@ -51,16 +59,18 @@ impl<'a> Scan<'a> {
     pub fn plan(&mut self) -> Vec<Run> {
         let mut segments = self.segments();
         // The last segment is read first, so that all before it are closed, and the scan sees one moment.
-        let mut last = segments.pop_last().unwrap_or(0);
+        let mut last = segments.pop_last().unwrap_or(self.held.first_segment);
         let last_runs = loop {
             match self.read_journal(last) {
                 Some(bytes) => break self.plan_last_journal(last, &bytes),
-                None if last < u64::MAX && self.exists(last + 1) => segments.insert(last),
+                None if last < u64::MAX && self.held.store.has_segment(self.folder, last + 1) => {
+                    segments.insert(last)
+                }
                 None => break self.plan_tables(last),
             };
             last += 1;
         };
-        let mut runs = Vec::new();
+        let mut runs = self.plan_carried();
         for segment in segments {
             runs.extend(match self.read_journal(segment) {
                 Some(bytes) => self.plan_closed_journal(segment, &bytes),
@@ -72,29 +82,24 @@ impl<'a> Scan<'a> {
     }
 
     fn segments(&mut self) -> BTreeSet<u64> {
-        let names = files::list(self.folder).unwrap_or_else(|error| {
+        let names = self.held.store.list(self.folder).unwrap_or_else(|error| {
             self.report_uncounted(self.folder.into(), format_args!("cannot be read: {error}"), Table::ALL);
             Vec::new()
         });
         let mut known: BTreeSet<_> = names.iter().filter_map(|name| layout::segment_of(name)).collect();
         known.insert(self.manifest.last_segment);
         let mut segments = BTreeSet::new();
-        let mut unseen = 0;
-        for segment in known {
+        let mut unseen = self.held.first_segment;
+        for segment in known.split_off(&unseen) {
             segments.extend(segment.saturating_sub(UNLISTED_SEGMENTS).max(unseen)..=segment);
             unseen = segment;
         }
         segments
     }
 
-    fn exists(&self, segment: u64) -> bool {
-        layout::journal(self.folder, segment).exists()
-            || Table::ALL.iter().any(|&table| layout::table_file(self.folder, table, segment).exists())
-    }
-
     fn read_journal(&mut self, segment: u64) -> Option<Vec<u8>> {
         let path = layout::journal(self.folder, segment);
-        let error = match fs::read(&path) {
+        let error = match self.held.store.read(&path) {
             Ok(bytes) => return Some(bytes),
             Err(error) => error,
         };
@@ -133,24 +138,42 @@ impl<'a> Scan<'a> {
         }
     }
 
-    /// Turns the segment's string ids into the scan's.
     fn with_names(&mut self, decoded: journal::Segment) -> Vec<Columns> {
-        let journal::Segment { strings, mut tables, .. } = decoded;
-        let mut ids = vec![None; strings.len()];
-        for columns in &mut tables {
-            columns.map_texts(|id| match strings.get(id as usize) {
-                Some(Some(text)) => ids[id as usize].get_or_insert_with(|| self.names.intern(text)).0.into(),
-                _ => 0,
-            });
+        decoded.with_names(&mut self.names).into_iter().map(|rows| self.cut(rows)).collect()
+    }
+
+    fn cut(&self, mut rows: Columns) -> Columns {
+        rows.start_no_earlier_than(self.held.earliest(rows.table));
+        rows
+    }
+
+    fn plan_carried(&mut self) -> Vec<Run> {
+        let (held, mut runs) = (self.held, Vec::new());
+        for (&table, path) in &held.carried {
+            if let Some(rows) = self.tables.contains(&table).then(|| self.load_file(table, path, 0)).flatten()
+            {
+                runs.push(Run { table, segment: 0, first_start: rows.key(0).0, held: Some(rows) });
+            }
         }
-        tables
+        runs
+    }
+
+    fn load_file(&mut self, table: Table, path: &Path, rows: u64) -> Option<Columns> {
+        let problem =
+            match self.held.store.read(path).map(|file| table_file::decode(file, table, &mut self.names)) {
+                Ok(Ok(columns)) => return Some(self.cut(columns)),
+                Ok(Err(error)) => format!("is damaged: {error}"),
+                Err(error) => format!("cannot be read: {error}"),
+            };
+        self.report(path.into(), problem, rows);
+        None
     }
 
     fn plan_tables(&mut self, segment: u64) -> Vec<Run> {
         let mut runs = Vec::new();
         for table in self.tables.clone() {
             let path = layout::table_file(self.folder, table, segment);
-            match Seal::read(&path) {
+            match self.held.store.read_head(&path, Seal::BYTES).map(|head| Seal::parse(&head)) {
                 Ok(Some(Seal { rows, first_start, .. })) => {
                     self.found.insert((table, segment), rows);
                     runs.push(Run { table, segment, first_start, held: None });
@@ -206,14 +229,8 @@ impl Source for Scan<'_> {
         if let Some(bytes) = self.read_journal(segment) {
             return self.with_names(journal::decode(&bytes, &[table])).pop();
         }
-        let path = layout::table_file(self.folder, table, segment);
-        let problem = match fs::read(&path).map(|file| table_file::decode(file, table, &mut self.names)) {
-            Ok(Ok(columns)) => return Some(columns),
-            Ok(Err(error)) => format!("is damaged: {error}"),
-            Err(error) => format!("cannot be read: {error}"),
-        };
-        self.report(path, problem, self.found.get(&(table, segment)).copied().unwrap_or(0));
-        None
+        let rows = self.found.get(&(table, segment)).copied().unwrap_or(0);
+        self.load_file(table, &layout::table_file(self.folder, table, segment), rows)
     }
 
     fn names(&self) -> &Names {

@@ -40,7 +40,7 @@ impl Seal {
         Self::parse(file).filter(|seal| crc32fast::hash(&file[Self::BYTES..]) == seal.body_crc)
     }
 
-    fn parse(file: &[u8]) -> Option<Self> {
+    pub fn parse(file: &[u8]) -> Option<Self> {
         let (fields, crc) = file.get(..Self::BYTES)?.split_last_chunk()?;
         (crc32fast::hash(fields) == u32::from_le_bytes(*crc)).then_some(())?;
         let (rows, rest) = fields.strip_prefix(MAGIC)?.split_first_chunk()?;

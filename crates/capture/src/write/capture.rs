@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use kernscope_model::{Note, Process};
@@ -9,8 +10,12 @@ use kernscope_model::{Note, Process};
 use super::claim::{self, Claim, Seat};
 use super::compactor::Compactor;
 use super::{Limits, ProcessWriter, lock};
+use crate::flight::{Evictor, Queue, kept_by};
 use crate::metadata::Document;
 use crate::{code_objects, files, layout};
+
+/// Kernels' binaries are never evicted, so a flight recorder stores only this many bytes of them.
+const MOST_FLIGHT_CODE_BYTES: u64 = 1 << 30;
 
 /// What a recorder leaves behind.
 #[derive(Debug, Default)]
@@ -27,11 +32,21 @@ pub struct Shared {
     pub recorder: String,
     pub compactor: Compactor,
     pub outcome: Mutex<Closed>,
+    /// Only a flight recorder has one.
+    pub queue: Option<Arc<Queue>>,
+    code_bytes: AtomicU64,
 }
 
 impl Shared {
     pub fn store_code_object(&self, content: &[u8]) -> io::Result<String> {
-        code_objects::store(&self.root, &self.recorder, content)
+        code_objects::store(&self.root, &self.recorder, content, || {
+            let bytes = (content.len() as u64).next_multiple_of(crate::flight::BLOCK_BYTES);
+            let total = self.code_bytes.fetch_add(bytes, Ordering::Relaxed) + bytes;
+            match self.queue.is_some() && total > MOST_FLIGHT_CODE_BYTES {
+                true => Err(io::Error::other("--keep-last stores at most 1 GiB of code objects")),
+                false => Ok(()),
+            }
+        })
     }
 }
 
@@ -53,10 +68,12 @@ impl CaptureWriter {
             recorder: seat.name.clone(),
             compactor: Compactor::default(),
             outcome: Mutex::default(),
+            queue: claim.keep_last.map(|keep| Queue::new(keep).into()),
+            code_bytes: 0.into(),
         };
         Ok(Self {
             shared: shared.into(),
-            limits: Limits::default(),
+            limits: claim.keep_last.map_or(Limits::default(), |keep| keep.limits(Limits::default())),
             seat: seat.into(),
             saved_notes: 0.into(),
         })
@@ -70,6 +87,16 @@ impl CaptureWriter {
     /// Never fails: what cannot be written is counted.
     pub fn add_process(&self, process: &Process) -> ProcessWriter {
         ProcessWriter::new(self.shared.clone(), self.limits, process)
+    }
+
+    /// `None` unless it is a flight recording. There must be only one.
+    pub fn evictor(&self) -> Option<Evictor> {
+        Some(Evictor::new(self.shared.clone(), self.shared.queue.clone()?, lock(&self.seat).record.rank))
+    }
+
+    /// Oldest first.
+    pub fn kept_windows(&self) -> Vec<PathBuf> {
+        kept_by(&self.shared.root, &self.shared.recorder)
     }
 
     /// Where this recorder's processes put their kernel dumps. The first of them creates it.

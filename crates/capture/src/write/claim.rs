@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 
 use super::claim_lock::ClaimLock;
+use crate::flight::{KeepLast, kept_by};
 use crate::liveness::{self, Presence, Recorder};
 use crate::metadata::{Document, Manifest, Marker, RecorderRecord, Unreadable};
 use crate::{files, layout, read};
@@ -22,6 +23,8 @@ pub struct Claim {
     /// Where `kernscope start` and `stop` reach the recorder.
     pub socket: PathBuf,
     pub command: String,
+    /// Makes it a flight recording.
+    pub keep_last: Option<KeepLast>,
 }
 
 /// A recorder's place in a capture.
@@ -74,7 +77,7 @@ fn decide_and_sit(root: &Path, claim: &Claim, created: &mut Vec<PathBuf>) -> Res
     let marker = Marker::read(&root.join(layout::MARKER));
     let rank_name = claim.rank.map(|rank| format!("rank-{rank}"));
     match &marker {
-        Ok(Marker { job }) if job.is_some() && *job == claim.job => {
+        Ok(Marker { job, .. }) if job.is_some() && *job == claim.job => {
             let taken = rank_name.as_ref().filter(|name| layout::recorder_record(root, name).exists());
             match taken.map(|name| Recorder::find(root, name)) {
                 Some(earlier) if earlier.is_live() => return Err(in_use(root, &earlier)),
@@ -121,7 +124,8 @@ fn decide_and_sit(root: &Path, claim: &Claim, created: &mut Vec<PathBuf>) -> Res
         remove_earlier_run(root, &recorders, &lock)?;
     }
     let marker_path = root.join(layout::MARKER);
-    files::write_atomically(&marker_path, &Marker { job: claim.job.clone() }.to_json())?;
+    let marker = Marker { job: claim.job.clone(), evicts: claim.keep_last.is_some(), kept: None };
+    files::write_atomically(&marker_path, &marker.to_json())?;
     Ok(sit(root, claim, rank_name).inspect_err(|_| {
         let _ = fs::remove_file(marker_path);
     })?)
@@ -196,21 +200,18 @@ fn remove_earlier_run(root: &Path, recorders: &[Recorder], lock: &ClaimLock) -> 
             fs::remove_file(&folder)?;
             continue;
         }
-        for name in files::list(&folder)? {
-            let written = layout::final_name(&name);
-            if [layout::MANIFEST, layout::RESERVE].contains(&written) || layout::segment_of(written).is_some()
-            {
-                files::remove_if_present(&folder.join(name))?;
-                lock.renew();
-            }
-        }
-        let _ = fs::remove_dir(&folder);
+        files::remove_process(&folder, || lock.renew())?;
     }
     if live.is_empty() {
         crate::code_objects::remove_all(root)?;
     }
     for recorder in dead {
         remove_dumps(root, &recorder.name)?;
+        for window in kept_by(root, &recorder.name).into_iter().filter(|window| !window.is_symlink()) {
+            remove_earlier_run(&window, &Recorder::all(&window)?, lock)?;
+            files::remove_if_present(&window.join(layout::MARKER))?;
+            remove_empty_folders(&[root.join(layout::KEPT), window]);
+        }
         files::remove_if_present(&layout::recorder_lock(root, &recorder.name))?;
         files::remove_if_present(&layout::recorder_record(root, &recorder.name))?;
         lock.renew();

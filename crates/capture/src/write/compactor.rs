@@ -11,11 +11,15 @@ use anyhow::{Result, ensure};
 use kernscope_model::Table;
 
 use super::lock;
+use crate::flight::BLOCK_BYTES;
 use crate::{files, journal, layout, table_file};
 
 const MOST_THREADS: usize = 2;
 /// Behind the program and the rings, but not so far behind that a busy machine delays the exit.
 const NICENESS: i32 = 5;
+
+/// Gets the room that a segment takes, once the compactor will never touch it again.
+pub type Settled = Box<dyn FnOnce(u64) + Send>;
 
 struct Job {
     folder: PathBuf,
@@ -24,7 +28,7 @@ struct Job {
 
 #[derive(Default)]
 struct Queue {
-    waiting: VecDeque<Job>,
+    waiting: VecDeque<(Job, Option<Settled>)>,
     failed: Vec<Job>,
     workers: usize,
 }
@@ -34,9 +38,9 @@ struct Queue {
 pub struct Compactor(Arc<(Mutex<Queue>, Condvar)>);
 
 impl Compactor {
-    pub fn enqueue(&self, folder: PathBuf, segment: u64) {
+    pub fn enqueue(&self, folder: PathBuf, segment: u64, settled: Option<Settled>) {
         let mut queue = lock(&self.0.0);
-        queue.waiting.push_back(Job { folder, segment });
+        queue.waiting.push_back((Job { folder, segment }, settled));
         if queue.workers < MOST_THREADS {
             let compactor = self.clone();
             let spawned = thread::Builder::new().name("compactor".into()).spawn(move || {
@@ -54,7 +58,7 @@ impl Compactor {
             let mut queue = lock(&self.0.0);
             if retry {
                 let failed = std::mem::take(&mut queue.failed);
-                queue.waiting.extend(failed);
+                queue.waiting.extend(failed.into_iter().map(|job| (job, None)));
             }
             if queue.workers < MOST_THREADS {
                 queue.workers += 1;
@@ -71,14 +75,16 @@ impl Compactor {
     /// The caller has been counted as a worker.
     fn work(&self) {
         let mut queue = lock(&self.0.0);
-        while let Some(job) = queue.waiting.pop_front() {
+        while let Some((job, settled)) = queue.waiting.pop_front() {
             drop(queue);
             let done = matches!(panic::catch_unwind(|| compact(&job)), Ok(Ok(())));
             if !done {
                 discard_tables(&job);
             }
+            let retry = !done && settled.is_none();
+            settled.into_iter().for_each(|settled| settled(room_taken(&job)));
             queue = lock(&self.0.0);
-            queue.failed.extend((!done).then_some(job));
+            queue.failed.extend(retry.then_some(job));
         }
         queue.workers -= 1;
         self.0.1.notify_all();
@@ -96,6 +102,12 @@ fn compact(Job { folder, segment }: &Job) -> Result<()> {
     }
     // The commit: until now, readers ignore the files above.
     Ok(fs::remove_file(path)?)
+}
+
+fn room_taken(Job { folder, segment }: &Job) -> u64 {
+    let tables = Table::ALL.iter().map(|&table| layout::table_file(folder, table, *segment));
+    let files = tables.chain([layout::journal(folder, *segment)]).filter_map(|path| path.metadata().ok());
+    files.map(|file| file.len().next_multiple_of(BLOCK_BYTES)).sum()
 }
 
 /// Frees the room taken by a segment that was only partly converted.

@@ -37,7 +37,12 @@ impl ProcessFolder {
         }
     }
 
-    fn path(&mut self) -> io::Result<PathBuf> {
+    pub fn existing(&self) -> Option<PathBuf> {
+        self.path.clone()
+    }
+
+    /// Makes the folder if there is none.
+    pub fn path(&mut self) -> io::Result<PathBuf> {
         let mut names = layout::process_names(&self.host, self.pid);
         loop {
             if let Some(path) = &self.path {

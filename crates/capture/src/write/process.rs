@@ -1,17 +1,22 @@
 //! The events of one process, into frames and segments.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use kernscope_model::{Counter, Damage, Event, NameId, Names, Process, Table};
 
 use super::capture::Shared;
+use super::compactor::Settled;
 use super::folder::ProcessFolder;
 use super::lock;
 use crate::files;
+use crate::flight::{Queue, Tally};
 use crate::journal::{self, Batch, Strings};
 use crate::metadata::{ClockAnchor, Document, Manifest};
 use crate::schema::{self, Row};
+
+const MOST_UNSAVED: usize = 64;
 
 /// When a frame and a segment are full. Larger segments compress better; smaller ones need less memory, and
 /// leave less to compact at the exit.
@@ -57,9 +62,10 @@ pub struct ProcessWriter {
 
 impl ProcessWriter {
     pub(super) fn new(shared: Arc<Shared>, limits: Limits, process: &Process) -> Self {
+        let serial = shared.queue.as_ref().map(|queue| queue.join());
         let mut writer = Self {
             folder: ProcessFolder::new(shared.clone(), process.host.clone(), process.pid),
-            manifest: Manifest { recorder: shared.recorder.clone(), ..Manifest::default() },
+            manifest: Manifest { recorder: shared.recorder.clone(), serial, ..Manifest::default() },
             shared,
             limits,
             segment: 0,
@@ -145,6 +151,37 @@ impl ProcessWriter {
         self.update_manifest(process, anchors);
         // The next call tries again, and `finish` has the reserve.
         let _ = self.folder.write_manifest(self.manifest.to_json());
+        self.tell_folder();
+    }
+
+    /// In a flight recording, the time up to which this process's rows are gone.
+    pub fn evicted_until(&self) -> Option<i64> {
+        self.flight().and_then(|(queue, serial)| queue.member(serial).evicted_until)
+    }
+
+    fn flight(&self) -> Option<(&Arc<Queue>, u64)> {
+        self.shared.queue.as_ref().zip(self.manifest.serial)
+    }
+
+    /// On a full disk the folder may come late.
+    fn tell_folder(&self) {
+        if let Some((queue, serial)) = self.flight() {
+            queue.update(serial, |member| member.folder = self.folder.existing());
+        }
+    }
+
+    fn tally(&self) -> Tally {
+        Tally { rows: self.manifest.rows.clone(), counters: self.manifest.process.counters.clone() }
+    }
+
+    fn compact(&self, folder: PathBuf, segment: u64) {
+        self.tell_folder();
+        let settled = self.flight().map(|(queue, serial)| {
+            queue.segment_closed(serial, segment, self.tally());
+            let queue = queue.clone();
+            Box::new(move |bytes| queue.segment_settled(serial, segment, bytes)) as Settled
+        });
+        self.shared.compactor.enqueue(folder, segment, settled);
     }
 
     /// Commits the rest with no provisional part, queues it for compaction and writes the last manifest.
@@ -153,7 +190,7 @@ impl ProcessWriter {
         self.update_manifest(process, anchors);
         self.manifest.finished = true;
         if let Some(folder) = self.folder.close_journal() {
-            self.shared.compactor.enqueue(folder, self.segment);
+            self.compact(folder, self.segment);
         }
         if let Err(error) = self.folder.write_last_manifest(&self.manifest.to_json()) {
             let loss = match self.failed_rows {
@@ -161,7 +198,13 @@ impl ProcessWriter {
                 rows => format!("; {rows} {}", Counter::WriteFailed.explanation(rows)),
             };
             let message = format!("the manifest of {} could not be written: {error}{loss}", process.label());
-            lock(&self.shared.outcome).unsaved.push(message);
+            let unsaved = &mut lock(&self.shared.outcome).unsaved;
+            unsaved.extend((unsaved.len() < MOST_UNSAVED).then_some(message));
+        }
+        self.tell_folder();
+        if let Some((queue, serial)) = self.flight() {
+            let Process { counters, notes, ending, .. } = self.manifest.process.clone();
+            queue.process_ended(serial, Process { counters, notes, ending, ..Process::default() });
         }
     }
 
@@ -195,6 +238,9 @@ impl ProcessWriter {
                 self.segment_began = Instant::now();
             }
             self.segment_rows += self.batch.rows();
+            if let Some((queue, _)) = self.flight().filter(|_| self.batch.rows() > 0) {
+                queue.rows_were_written();
+            }
             self.manifest.last_segment = self.segment;
             let is_counted =
                 |table: &&Table| Table::TIMELINE.contains(table) || self.batch.rows_of(**table) > 0;
@@ -215,9 +261,10 @@ impl ProcessWriter {
         // the strings of lost rows do not pile up.
         let stuck =
             !last_write_succeeded && (self.segment_rows > 0 || unstored_bytes >= self.limits.frame_bytes);
+        let share = self.flight().map_or(u64::MAX, |(queue, _)| queue.segment_bytes());
         stuck
             || self.segment_rows >= self.limits.segment_rows
-            || journal_bytes + unstored_bytes >= self.limits.segment_bytes
+            || journal_bytes + unstored_bytes >= self.limits.segment_bytes.min(share)
             || (self.segment_rows > 0 && self.segment_began.elapsed() >= self.limits.segment_age)
     }
 
@@ -236,7 +283,7 @@ impl ProcessWriter {
         }
         self.write_frame(&provisional);
         if let Some((folder, segment)) = closed {
-            self.shared.compactor.enqueue(folder, segment);
+            self.compact(folder, segment);
         }
     }
 }

@@ -101,13 +101,13 @@ fn a_newer_version_is_refused_by_name() {
         let scratch = Scratch::new();
         scratch.record(&kernels(0..3), 10);
         let newer = |json: String| {
-            json.replace("\"version\": 1", "\"version\": 2").replace("\"pid\": 7", "\"pid\": []")
+            json.replace("\"version\": 1", "\"version\": 3").replace("\"pid\": 7", "\"pid\": []")
         };
         edit(&scratch.path.join(file), newer);
         assert!(is_capture(&scratch.path));
         let refusal = open(&scratch.path).err().unwrap().to_string();
         assert!(
-            refusal.contains("format version 2") && refusal.contains("use a newer kernscope"),
+            refusal.contains("format version 3") && refusal.contains("use a newer kernscope"),
             "{refusal}"
         );
         if file == "capture.json" {

@@ -5,6 +5,7 @@ mod compatibility;
 mod damage;
 mod events;
 mod failed_writes;
+mod flight;
 mod live;
 mod measurements;
 mod program;

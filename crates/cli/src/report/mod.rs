@@ -16,6 +16,7 @@ mod tables;
 mod tests;
 mod text;
 mod trouble;
+mod whole_run;
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::num::NonZeroUsize;

@@ -3,7 +3,7 @@
 use kernscope_analysis::Report;
 
 use super::page::Page;
-use super::{causes, counters, hot_spots, memory, ranks, steps, tables};
+use super::{causes, counters, hot_spots, memory, ranks, steps, tables, whole_run};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Section {
@@ -44,6 +44,8 @@ pub enum Section {
     /// Device memory over time, and who held it at the peak or when it ran out
     Memory,
     Marks,
+    /// A flight recording's totals, the evicted part included
+    WholeRun,
 }
 
 impl Section {
@@ -71,6 +73,7 @@ impl Section {
             Self::Operators => causes::operators_and_shapes,
             Self::Lines => causes::lines,
             Self::Marks => tables::marks,
+            Self::WholeRun => whole_run::in_depth,
         };
         print(report, rows, page);
     }
@@ -95,6 +98,7 @@ impl Section {
             Self::Memory => memory::summary(report, rows(5, 3), page),
             Self::Waits | Self::Shapes | Self::Instructions => {}
             Self::Calls | Self::Copies if crowded && !report.operators.is_empty() => {}
+            Self::WholeRun => whole_run::summary(report, rows(5, 3), page),
             Self::Marks if crowded => {}
             _ => self.print(report, rows(5, 3), page),
         }
@@ -145,6 +149,9 @@ impl Section {
                  profiler. --source says which are yours."
             }
             Self::Marks => "No marks were recorded.",
+            Self::WholeRun => {
+                "This table is for all of a recording with --keep-last, with no --from, --to or --range."
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use kernscope_analysis::Report;
 use super::page::Page;
 use super::section::Section;
 use super::units::{bytes, counted, duration};
-use super::{tables, trouble};
+use super::{tables, trouble, whole_run};
 
 /// An overview that would be longer shows less of each table.
 const SCREEN_LINES: usize = 40;
@@ -52,6 +52,7 @@ pub fn sections(report: &Report, sections: &[Section], top: Option<usize>, mut p
 
 fn print_heading(report: &Report, page: &mut Page) {
     page.line(&heading(report));
+    report.whole_run.iter().flat_map(whole_run::heading_lines).for_each(|line| page.sentence(&line));
     pause_line(report).iter().chain(&selection_line(report)).for_each(|line| page.sentence(line));
     page.gap();
 }
@@ -79,6 +80,7 @@ fn print_overview(report: &Report, top: Option<usize>, crowded: bool, page: &mut
 pub fn brief(report: &Report, mut page: Page) -> String {
     tables::devices(report, 4, &mut page);
     tables::kernels(report, 3, &mut page);
+    whole_run::summary(report, 3, &mut page);
     print_trouble(report, &mut page);
     page.into_text()
 }
@@ -124,6 +126,7 @@ fn pause_line(report: &Report) -> Option<String> {
     let windows =
         report.processes.iter().filter_map(|process| Some(process.windows.as_ref()?.len())).max()?;
     Some(match windows as u64 {
+        1 if report.whole_run.as_ref().is_some_and(|run| run.evicted_until_ns.is_some()) => return None,
         0 => "Recording was paused throughout.".into(),
         windows => format!("Recorded in {}; paused time is left out.", counted(windows, "window", "windows")),
     })

@@ -105,7 +105,7 @@ fn ranges_around(launch: &UnfinishedLaunch) -> String {
 
 fn is_running(report: &Report, owner: &Owner) -> bool {
     (report.processes.iter()).any(|process| {
-        process.owner == *owner && matches!(process.ending, Ending::Running | Ending::Outlived)
+        process.owner == *owner && matches!(process.ending, Ending::Running | Ending::Outlived | Ending::Kept)
     })
 }
 

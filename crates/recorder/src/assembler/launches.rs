@@ -143,6 +143,10 @@ impl Launches {
         self.awaited.get(&correlation).or_else(|| self.loose.get(correlation).map(|launch| &*launch))
     }
 
+    pub fn has_unfinished(&self) -> bool {
+        !self.awaited.is_empty() || !self.stuck.is_empty()
+    }
+
     /// The oldest `most`, oldest first.
     pub fn unfinished(&self, most: usize) -> Vec<(u64, &Launch)> {
         let awaited =

@@ -4,47 +4,50 @@
 //! come through the program's memory: that must cost rows, never the recorder.
 
 mod calls;
+mod closing;
 mod code;
 mod device_clock;
 mod device_work;
 mod generations;
 mod labels;
 mod launches;
+mod launching;
 mod measurements;
 mod memory;
 mod operators;
+mod progress;
 mod ranges;
 mod shapes;
 mod sites;
 mod stacks;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod windows;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use kernscope_cpython::Landmarks;
-use kernscope_model::{CallKind, Counter, Ending, Event, Interval, NameId, Note, Process, RangeKind};
-use kernscope_ring::record::{CallEnter, DeviceOp, Domain, NO_NAME, ROCTX_DOMAIN, Record, expect};
+use kernscope_model::{Counter, Event, Interval, NameId, Note, RangeKind};
+use kernscope_ring::record::{Domain, NO_NAME, ROCTX_DOMAIN, Record};
 
-use self::calls::{CallStack, OpenCall, Outcome};
-use self::device_work::{Devices, Work};
+use self::calls::Outcome;
+use self::device_work::Devices;
 use self::generations::Generations;
 use self::labels::{Label, Labels};
-use self::launches::{Launch, Launches};
+use self::launches::Launches;
 use self::measurements::Measurements;
 use self::memory::Memory;
-use self::operators::{Operators, Within};
-use self::ranges::{OpenRange, Path, Popped, ProcessRanges, Stack};
+use self::operators::Within;
+use self::ranges::{OpenRange, Popped, ProcessRanges};
 use self::shapes::Shapes;
 use self::stacks::Stacks;
+use self::threads::Thread;
 use self::windows::Windows;
+use crate::flight::StepWatch;
 use crate::host_clock::HostClock;
 
-/// Of each kind, in every frame of the journal.
-const MOST_PROVISIONAL: usize = 1024;
-const MOST_THREAD_NAMES: usize = 4096;
 const MOST_NOTES: usize = 32;
 const GRAPH_NODE_GENERATION: usize = 458_000;
 
@@ -57,21 +60,6 @@ pub trait Sink {
     /// Rows that can wait should, until it has been emptied.
     fn is_full(&self) -> bool {
         false
-    }
-}
-
-#[derive(Default)]
-struct Thread {
-    ranges: Stack,
-    calls: CallStack,
-    operators: Operators,
-    /// PyTorch runs the backward pass on threads of its own, while the thread that asked for it waits.
-    is_autograd: bool,
-}
-
-impl Thread {
-    fn open_ranges(&self) -> impl Iterator<Item = &OpenRange> {
-        self.ranges.iter().chain(self.operators.iter())
     }
 }
 
@@ -97,6 +85,10 @@ pub struct Assembler {
     at_least_missing: u64,
     counters: [u64; Counter::ALL.len()],
     notes: Vec<Note>,
+    launched_work: u64,
+    finished_work: u64,
+    /// Only a flight recorder watches them.
+    pub steps: Option<StepWatch>,
     pub saw_device_work: bool,
     pub saw_operators: bool,
 }
@@ -121,6 +113,9 @@ impl Assembler {
             at_least_missing: 0,
             counters: Default::default(),
             notes: Vec::new(),
+            launched_work: 0,
+            finished_work: 0,
+            steps: None,
             saw_device_work: false,
             saw_operators: false,
         }
@@ -149,14 +144,14 @@ impl Assembler {
             }
             Record::Pop { domain } => {
                 match self.threads.entry(thread).or_default().ranges.pop(Some(domain)) {
-                    Popped::Range(range) => range.store(sink, window, time, false),
+                    Popped::Range(range) => self.close_range(sink, &range, time),
                     Popped::Unknown => {}
                     Popped::Nothing => self.count(Counter::UnmatchedRangeEnd, 1),
                 }
             }
             Record::Mark { domain, message } => {
-                self.open_range(RangeKind::Mark, thread, time, domain, message)
-                    .store(sink, window, time, false);
+                let mark = self.open_range(RangeKind::Mark, thread, time, domain, message);
+                self.close_range(sink, &mark, time);
             }
             Record::Start { domain, id, message } => {
                 let range = self.open_range(RangeKind::Process, thread, time, domain, message);
@@ -165,7 +160,7 @@ impl Assembler {
                     .inspect(|refused| refused.store(sink, window, time, true));
             }
             Record::Stop { id } => match self.process_ranges.stop(id) {
-                Some(range) => range.store(sink, window, time, false),
+                Some(range) => self.close_range(sink, &range, time),
                 None => self.count(Counter::UnmatchedRangeEnd, 1),
             },
             Record::Enter(call) => self.enter(thread, time, call),
@@ -260,162 +255,6 @@ impl Assembler {
         }
     }
 
-    fn start_thread(&mut self, sink: &mut impl Sink, thread: u32, time: i64, name: &[u8]) {
-        if let Some(gone) = self.threads.remove(&thread) {
-            gone.open_ranges().for_each(|range| range.store(sink, self.windows.open_since(), time, true));
-        }
-        if self.threads.len() == self.threads.capacity() {
-            self.threads.retain(|_, thread| {
-                !thread.ranges.is_empty()
-                    || !thread.operators.is_empty()
-                    || !thread.calls.0.is_empty()
-                    || thread.is_autograd
-            });
-            self.threads.reserve(self.threads.len());
-        }
-        self.threads.entry(thread).or_default().is_autograd = name.starts_with(b"pt_autograd_");
-        // The program may have named it already, from another thread.
-        if !self.thread_names.contains_key(&thread) {
-            self.name_thread(thread, name);
-        }
-    }
-
-    fn name_thread(&mut self, thread: u32, name: &[u8]) {
-        if self.thread_names.len() < MOST_THREAD_NAMES || self.thread_names.contains_key(&thread) {
-            self.thread_names.insert(thread, String::from_utf8_lossy(&name[..name.len().min(256)]).into());
-        }
-    }
-
-    fn gap(&mut self, thread: u32, closed: u32, opened: u64) {
-        let thread = self.threads.entry(thread).or_default();
-        thread.calls.0.clear();
-        thread.forget_operators();
-        (0..closed.min(1 << 20)).take_while(|_| !matches!(thread.ranges.pop(None), Popped::Nothing)).count();
-        thread.ranges.push_unknown(opened);
-    }
-
-    #[inline]
-    fn enter(&mut self, thread: u32, enter: i64, call: &CallEnter) {
-        let function = self.labels.symbol(call.function);
-        let kind = CallKind::from_code(call.kind.into()).unwrap_or(CallKind::Other);
-        let causes_work = call.expect != expect::NOTHING;
-        let stack = self.stacks.get(call.stack);
-        if causes_work {
-            self.saw_device_work = true;
-            let path = self.path(thread, kind == CallKind::Launch);
-            self.count(Counter::RangesTooDeep, path.is_cut.into());
-            let name =
-                if call.kernel == NO_NAME { function.clone() } else { self.labels.symbol(call.kernel) };
-            let launch = Launch {
-                enter,
-                exit: i64::MAX,
-                thread: Some(thread),
-                ranges: path.label,
-                stack,
-                operator: self.operator_of(thread),
-                name,
-                in_flight: false,
-            };
-            self.launches.add(call.correlation, launch, call.expect == expect::ONE);
-        }
-        let call = OpenCall {
-            enter,
-            function,
-            kind,
-            thread,
-            correlation: call.correlation,
-            causes_work,
-            nested_ns: 0,
-            stack,
-        };
-        self.threads.entry(thread).or_default().calls.enter(call);
-    }
-
-    #[inline]
-    fn path(&mut self, thread: u32, launching: bool) -> Path {
-        let state = self.threads.entry(thread).or_default();
-        let Some(lender) = self.last_launcher.filter(|&lender| state.is_autograd && lender != thread) else {
-            if launching && !state.is_autograd {
-                self.last_launcher = Some(thread);
-            }
-            return state.ranges.path(None, &self.process_ranges, &mut self.labels);
-        };
-        let [Some(state), lending] = self.threads.get_disjoint_mut([&thread, &lender]) else {
-            return Path::default();
-        };
-        state.ranges.path(
-            lending.map(|state| (lender, &state.ranges)),
-            &self.process_ranges,
-            &mut self.labels,
-        )
-    }
-
-    #[inline]
-    fn exit(&mut self, sink: &mut impl Sink, thread: u32, time: i64, correlation: u64, outcome: Outcome) {
-        let Some(call) =
-            self.threads.get_mut(&thread).and_then(|thread| thread.calls.exit(correlation, time))
-        else {
-            return;
-        };
-        match (call.causes_work, outcome.error) {
-            (true, 0) => self.launches.returned(correlation, time),
-            (true, _) => self.launches.cancel(correlation),
-            (false, _) => {}
-        }
-        call.store(sink, time, Some(outcome));
-    }
-
-    #[inline]
-    fn device_op(&mut self, sink: &mut impl Sink, clock: &HostClock, seen: i64, op: &DeviceOp) {
-        let launch = self.launches.complete(op.correlation, op.graph_node);
-        let (time, adjusted) = self.devices.place(op, launch.as_ref(), seen, clock);
-        // A runtime goes on reporting for a moment after a pause.
-        if launch.is_none() && !self.windows.contain(time.start) {
-            return;
-        }
-        self.saw_device_work = true;
-        self.count(Counter::WorkWithoutCall, launch.is_none().into());
-        self.count(Counter::TimeAdjusted, adjusted.into());
-        let kernel = (op.kernel != NO_NAME).then(|| self.labels.symbol(op.kernel));
-        let captured_ranges = if op.graph_node == 0 {
-            None
-        } else {
-            self.graph_nodes.get(op.graph_node).map(|ranges| &*ranges)
-        };
-        let captured_in = if op.graph_node == 0 { None } else { self.graph_operators.get(op.graph_node) };
-        let operator = captured_in.map(|operator| &*operator).or_else(|| launch.as_ref()?.operator.as_ref());
-        let device = self.devices.number(op.device);
-        let stack = self.stacks.of_work(op.graph_node, launch.as_ref());
-        Work {
-            op,
-            time,
-            device,
-            launch: launch.as_ref(),
-            captured_ranges,
-            stack,
-            operator,
-            kernel: kernel.as_deref(),
-        }
-        .store(sink);
-    }
-
-    fn graph_node(&mut self, thread: u32, node: u64, original: u64) {
-        let state = self.threads.entry(thread).or_default();
-        // A launch into a capturing stream makes a node, and runs nothing.
-        if let Some(call) = state.calls.0.last().filter(|call| call.causes_work) {
-            self.launches.cancel(call.correlation);
-        }
-        self.capture_operator(thread, node, original);
-        let ranges = match original {
-            0 => self.path(thread, true).label,
-            _ => self.graph_nodes.get(original).cloned(),
-        };
-        match ranges {
-            Some(ranges) => self.graph_nodes.insert(node, ranges),
-            None => self.graph_nodes.remove(node),
-        }
-    }
-
     pub fn switch(&mut self, sink: &mut impl Sink, recording: bool, time: i64) {
         if !recording {
             self.open_ranges().for_each(|range| range.store(sink, self.windows.open_since(), time, false));
@@ -433,57 +272,6 @@ impl Assembler {
     /// Records were dropped on their way here.
     pub fn doubt_launches(&mut self) {
         self.launches.doubt();
-    }
-
-    /// What would be left open if the process and the recorder died now.
-    pub fn store_provisional(&self, sink: &mut impl Sink, now: i64) {
-        self.store_open(sink, now, MOST_PROVISIONAL);
-        for (correlation, launch) in self.launches.unfinished(MOST_PROVISIONAL) {
-            launch.store_unfinished(sink, correlation, now);
-        }
-    }
-
-    fn store_open(&self, sink: &mut impl Sink, now: i64, most: usize) {
-        self.open_ranges()
-            .take(most)
-            .for_each(|range| range.store(sink, self.windows.open_since(), now, true));
-        let calls = self.threads.values().flat_map(|thread| &thread.calls.0);
-        calls.take(most).for_each(|call| call.store(sink, now, None));
-    }
-
-    pub fn finish(&mut self, sink: &mut impl Sink, now: i64, ending: Ending) {
-        self.store_open(sink, now, usize::MAX);
-        // A process that ended in good order has reported all that was in flight.
-        let orderly = ending.shortfall().is_none();
-        let mut missing = 0;
-        for (correlation, launch) in self.launches.unfinished(usize::MAX) {
-            if orderly && !launch.in_flight && launch.exit != i64::MAX {
-                missing += 1;
-            } else {
-                launch.store_unfinished(sink, correlation, now);
-            }
-        }
-        self.count(Counter::CompletionMissing, missing);
-        self.finish_measurements(orderly);
-    }
-
-    /// Fills in what the records have told. `counted` gives the process's own counts.
-    pub fn describe(&self, process: &mut Process, counted: impl Fn(Counter) -> u64) {
-        process.devices.clone_from(&self.devices.names);
-        process.devices.extend(self.devices.labels.clone());
-        process.threads.clone_from(&self.thread_names);
-        process.notes.clone_from(&self.notes);
-        process.windows = self.windows.describe();
-        self.measurements.describe(&mut process.measurement);
-        for &counter in Counter::ALL {
-            let forgotten =
-                if counter == Counter::GraphNodesForgotten { self.graph_nodes.forgotten } else { 0 };
-            let total = counted(counter).saturating_add(self.counters[counter as usize] + forgotten);
-            let total =
-                if counter == Counter::CountersMissing { total.max(self.at_least_missing) } else { total };
-            if total > 0 {
-                process.counters.insert(counter.name().into(), total);
-            }
-        }
+        self.steps.iter_mut().for_each(StepWatch::doubt);
     }
 }

@@ -133,7 +133,10 @@ impl Assembler {
         if let Some(range) =
             own.or_else(|| self.threads.values_mut().find_map(|other| other.end_operator(id)))
         {
-            range.store(sink, self.windows.open_since(), end, false);
+            match range.kind {
+                RangeKind::Operator => range.store(sink, self.windows.open_since(), end, false),
+                _ => self.close_range(sink, &range, end),
+            }
         }
     }
 }

@@ -2,6 +2,9 @@
 
 use kernscope_model::{Interval, Window};
 
+/// Of a flight recording, even if the process has no rows to evict.
+const MOST_HELD: usize = 8192;
+
 pub struct Windows {
     list: Vec<Window>,
     ever_paused: bool,
@@ -43,6 +46,12 @@ impl Windows {
         let window = self.list[..self.list.partition_point(|window| window.start_ns <= time.end)].last()?;
         let (start, end) = (time.start.max(window.start_ns), time.end.min(window.end_ns.unwrap_or(i64::MAX)));
         (start <= end).then_some(Interval { start, end })
+    }
+
+    /// Drops those that had ended by `before`.
+    pub fn forget(&mut self, before: i64) {
+        let ended = self.list.partition_point(|window| window.end_ns.is_some_and(|end| end < before));
+        self.list.drain(..ended.max(self.list.len().saturating_sub(MOST_HELD)));
     }
 
     pub fn describe(&self) -> Option<Vec<Window>> {

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use kernscope_model::{Interval, Kernel, Names};
+use kernscope_model::{Ending, Interval, Kernel, Names, Process};
 use kernscope_ring::Frame;
-use kernscope_ring::record::timebase;
+use kernscope_ring::record::{CallEnter, DeviceOp, expect, timebase};
 use proptest::prelude::*;
 
 use super::*;
