@@ -30,9 +30,13 @@ def _xtask(*arguments: str) -> str:
     return os.fsdecode(result.stdout)
 
 
-def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
+) -> str:
     _xtask("dist")
-    return Path(_xtask("package", "wheel", "--host", "--output", os.path.abspath(wheel_directory)).strip()).name
+    return Path(
+        _xtask("package", "wheel", "--host", "--output", os.path.abspath(wheel_directory)).strip()
+    ).name
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-if sys.version_info >= (3, 11):  # noqa: UP036
+if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
@@ -45,7 +45,7 @@ def metadata(licences: list[str]) -> bytes:
             condition = f"({marker.strip()}) and " if marker else ""
             lines.append(f'Requires-Dist: {requirement}; {condition}extra == "{extra}"')
     lines += ["Description-Content-Type: text/markdown", "", ""]
-    return "\n".join(lines).encode() + (ROOT / PROJECT["readme"]).read_bytes()
+    return "\n".join(lines).encode() + Path(ROOT, PROJECT["readme"]).read_bytes()
 
 
 def pack(folder: Path, output: Path, platform: str) -> str:
@@ -57,7 +57,9 @@ def pack(folder: Path, output: Path, platform: str) -> str:
         f"Wheel-Version: 1.0\nGenerator: kernscope\nRoot-Is-Purelib: false\nTag: {tag}\n"
     )
     # The metadata comes last, where installers look for it first.
-    files = sorted(filter(Path.is_file, folder.rglob("*")), key=lambda file: (information in file.parents, file))
+    files = sorted(
+        filter(Path.is_file, folder.rglob("*")), key=lambda file: (information in file.parents, file)
+    )
     name, record = f"{STEM}-{tag}.whl", io.StringIO()
     rows = csv.writer(record, lineterminator="\n")
     with zipfile.ZipFile(output / name, "w") as wheel:

@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 use kernscope_placement::{Entry, Tree};
 
-use super::{Job, VERSION, licences};
+use super::{Job, PRIVATE, VERSION, licences};
 use crate::process::Run;
 
 pub fn make(job: &Job) -> Result<Vec<PathBuf>> {
@@ -27,10 +27,14 @@ pub fn make(job: &Job) -> Result<Vec<PathBuf>> {
         let place = match (path.strip_prefix("bin"), path.strip_prefix(licences::FOLDER)) {
             (Ok(command), _) => Path::new(&data).join("scripts").join(command),
             (_, Ok(licence)) => Path::new(&information).join("licenses").join(licence),
+            // pip would leave their folders behind, and the prefix has the files for build systems too.
+            _ if path.starts_with("share") => continue,
             _ => Path::new(&data).join("data").join(&path),
         };
         tree.add(place, entry);
     }
+    // pip removes a folder only if a file lay directly in it.
+    tree.add(format!("{data}/data/{PRIVATE}/VERSION"), Entry::data(format!("{VERSION}\n")));
     let folder = job.stage("wheel", &tree)?;
     let platform = format!("manylinux_{}_{}", job.glibc(&folder, &tree)?.replace('.', "_"), job.arch);
     let name = Command::new(std::env::var_os("PYTHON").unwrap_or_else(|| "python3".into()))
