@@ -8,7 +8,6 @@ mod libraries;
 mod python;
 mod roctx;
 mod torch;
-#[cfg(target_arch = "x86_64")]
 mod variadic;
 
 use std::ffi::{CStr, c_char, c_int, c_void};

@@ -12,6 +12,7 @@ macro_rules! with_arguments_as_a_list {
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
             std::arch::naked_asm!(
                 "pop r11",
                 "push r9", "push r8", "push rcx", "push rdx", "push rsi",
@@ -23,7 +24,19 @@ macro_rules! with_arguments_as_a_list {
                 "push r11",
                 "ret",
                 target = sym $target,
-            )
+            );
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!(
+                "bti c",
+                "stp x29, x30, [sp, #-80]!",
+                "mov x29, sp",
+                "str x1, [sp, #24]", "stp x2, x3, [sp, #32]", "stp x4, x5, [sp, #48]", "stp x6, x7, [sp, #64]",
+                "add x1, sp, #24",
+                "bl {target}",
+                "ldp x29, x30, [sp], #80",
+                "ret",
+                target = sym $target,
+            );
         }
     )+};
 }

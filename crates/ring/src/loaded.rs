@@ -35,11 +35,13 @@ macro_rules! sign_library {
 #[macro_export]
 macro_rules! on_library_load {
     ($function:path) => {
-        #[cfg(target_arch = "x86_64")]
         #[unsafe(naked)]
         #[unsafe(no_mangle)]
         extern "C" fn __gmon_start__() {
-            std::arch::naked_asm!("mov rdi, [rsp]", "jmp {}", sym $function)
+            #[cfg(target_arch = "x86_64")]
+            std::arch::naked_asm!("mov rdi, [rsp]", "jmp {}", sym $function);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!("bti c", "mov x0, x30", "b {}", sym $function);
         }
     };
 }

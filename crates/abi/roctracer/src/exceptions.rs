@@ -13,7 +13,6 @@ pub fn completes(mut work: impl FnMut()) -> bool {
     unsafe { frame::catching((&raw mut work).cast(), run) }
 }
 
-#[cfg(target_arch = "x86_64")]
 mod frame {
     use std::ffi::{c_int, c_void};
 
@@ -24,9 +23,10 @@ mod frame {
     const HANDLER_FOUND: c_int = 6;
     const INSTALL_CONTEXT: c_int = 7;
     const CONTINUE_UNWIND: c_int = 8;
-    const RAX: c_int = 0;
-    /// Of the `xor` in [`call`].
-    const SKIPPED_BYTES: usize = 2;
+    /// `rax` or `x0`.
+    const RESULT_REGISTER: c_int = 0;
+    /// Of the instruction in [`call`] that zeroes the result.
+    const SKIPPED_BYTES: usize = if cfg!(target_arch = "x86_64") { 2 } else { 4 };
 
     type Work = unsafe extern "C-unwind" fn(*mut c_void);
 
@@ -65,6 +65,7 @@ mod frame {
     /// Gives the exception, or null.
     #[unsafe(naked)]
     unsafe extern "C-unwind" fn call(argument: *mut c_void, work: Work) -> *mut c_void {
+        #[cfg(target_arch = "x86_64")]
         std::arch::naked_asm!(
             ".cfi_startproc",
             ".cfi_personality 0x1b, {personality}",
@@ -77,7 +78,27 @@ mod frame {
             "ret",
             ".cfi_endproc",
             personality = sym personality,
-        )
+        );
+        #[cfg(target_arch = "aarch64")]
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            ".cfi_personality 0x1b, {personality}",
+            "bti c",
+            "stp x29, x30, [sp, #-16]!",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset x29, -16",
+            ".cfi_offset x30, -8",
+            "mov x29, sp",
+            "blr x1",
+            "mov x0, xzr",
+            "ldp x29, x30, [sp], #16",
+            ".cfi_def_cfa_offset 0",
+            ".cfi_restore x29",
+            ".cfi_restore x30",
+            "ret",
+            ".cfi_endproc",
+            personality = sym personality,
+        );
     }
 
     /// The unwinder asks this what the frame of [`call`] does. A thread's cancellation passes through.
@@ -96,21 +117,9 @@ mod frame {
         }
         // SAFETY: the context is that of `call`, just after its own call.
         unsafe {
-            _Unwind_SetGR(context, RAX, exception as usize);
+            _Unwind_SetGR(context, RESULT_REGISTER, exception as usize);
             _Unwind_SetIP(context, _Unwind_GetIP(context) + SKIPPED_BYTES);
         }
         INSTALL_CONTEXT
-    }
-}
-
-/// Elsewhere the exception reaches the client's own call.
-#[cfg(not(target_arch = "x86_64"))]
-mod frame {
-    use std::ffi::c_void;
-
-    pub unsafe fn catching(argument: *mut c_void, work: unsafe extern "C-unwind" fn(*mut c_void)) -> bool {
-        // SAFETY: the caller's promise.
-        unsafe { work(argument) };
-        true
     }
 }

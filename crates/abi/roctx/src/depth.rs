@@ -35,6 +35,7 @@ pub fn with<R>(work: impl FnOnce(&Cell<c_int>) -> R) -> R {
     }
 }
 
+// On Arm, Rust's own use a descriptor.
 #[cfg(not(target_arch = "x86_64"))]
 #[inline(always)]
 pub fn with<R>(work: impl FnOnce(&Cell<c_int>) -> R) -> R {

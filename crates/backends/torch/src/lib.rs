@@ -6,6 +6,7 @@
 mod allocator;
 mod autograd;
 mod imports;
+mod indirect;
 mod operators;
 mod record_function;
 mod tensors;

@@ -11,7 +11,7 @@ use kernscope_collector::with_emitter;
 use kernscope_ring::framework::Operator;
 use kernscope_ring::linkage::{python_option, python_wants};
 
-use crate::record_function::{self, Call, Layout, Running, scope};
+use crate::record_function::{self, Call, Layout, OnStart, Running, scope};
 use crate::tensors::{Tensors, Words};
 use crate::{autograd, library, views};
 
@@ -23,7 +23,7 @@ pub fn follow() -> Result<(), String> {
     if !TRIED.swap(true, AcqRel) {
         let torch = library("libtorch_cpu")?;
         let tensors = Tensors::find(torch)?;
-        let layout = record_function::observe(torch, on_start, on_end)?;
+        let layout = record_function::observe(torch, ON_START, on_end)?;
         // A view's line is wanted for its backward pass, and an empty tensor's operator for its memory.
         if !python_wants(python_option::STACKS) {
             views::leave_out(torch, &layout);
@@ -33,7 +33,15 @@ pub fn follow() -> Result<(), String> {
     Ok(())
 }
 
-pub unsafe extern "C" fn on_start(no_context: *mut usize, call: Call) -> *mut usize {
+#[cfg(target_arch = "x86_64")]
+pub const ON_START: OnStart = on_start as _;
+#[cfg(target_arch = "aarch64")]
+pub const ON_START: OnStart = {
+    crate::indirect::entry!(entry => on_start);
+    entry as _
+};
+
+unsafe extern "C" fn on_start(no_context: *mut usize, call: Call) -> *mut usize {
     // SAFETY: PyTorch passes a place for the result, and the operator that is starting.
     unsafe {
         no_context.write(0);

@@ -25,8 +25,8 @@ const UNSET: u64 = u64::MAX;
 
 /// The address of a `RecordFunction`.
 pub type Call = *const u64;
-/// It returns a `unique_ptr`, by way of its first argument.
-pub type OnStart = unsafe extern "C" fn(*mut usize, Call) -> *mut usize;
+/// The address of a function that takes a [`Call`] and returns a `unique_ptr`: see [`crate::indirect`].
+pub type OnStart = *const ();
 pub type OnEnd = unsafe extern "C" fn(Call, usize);
 
 /// `at::RecordFunctionCallback`
@@ -62,9 +62,6 @@ impl Layout {
 
 /// Has PyTorch call `start` and `end` around the operators of all threads, unless its layout is unknown.
 pub fn observe(torch: Library, start: OnStart, end: OnEnd) -> Result<Layout, String> {
-    if !cfg!(target_arch = "x86_64") {
-        return Err("they can only be read on x86-64".into());
-    }
     let wanted = [scope::FUNCTION, scope::BACKWARD, scope::TORCHSCRIPT, scope::USER];
     let scopes = std::array::from_fn(|scope| wanted.contains(&(scope as u8)));
     let observer =
@@ -76,7 +73,7 @@ pub fn observe(torch: Library, start: OnStart, end: OnEnd) -> Result<Layout, Str
         let remove: unsafe extern "C" fn(u64) = function(torch, c"_ZN2at14removeCallbackEm")?;
         let probe = Probe::find(torch)?;
         let handle = add(observer);
-        probe.run([start as usize as u64, end as usize as u64]).ok_or_else(|| {
+        probe.run([start as u64, end as usize as u64]).ok_or_else(|| {
             remove(handle);
             "this build's RecordFunction has an unknown layout".into()
         })

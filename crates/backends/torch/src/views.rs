@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use kernscope_ring::loaded::{self, Library};
 
 use crate::record_function::{Layout, scope};
-use crate::{function, imports};
+use crate::{function, imports, indirect};
 
 const GET_OBSERVERS: &CStr = c"_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE";
 /// The classes in `at::_ops`.
@@ -22,8 +22,8 @@ const LEFT_OUT: [&str; 18] = [
     "empty_memory_format", "empty_strided", "empty_like",
 ];
 
-/// It returns an `optional<StepCallbacks>`, by way of its first argument.
-type GetObservers = unsafe extern "C-unwind" fn(*mut u64, u8) -> *mut u64;
+/// It takes a scope, and returns an `optional<StepCallbacks>`.
+type GetObservers = indirect::Function;
 
 struct Shortcut {
     get_observers: GetObservers,
@@ -45,7 +45,7 @@ pub fn leave_out(torch: Library, layout: &Layout) -> Option<()> {
         let result = memory.as_mut_ptr().cast::<u64>();
         // SAFETY: there is room for it, as there was for the `RecordFunction` that holds one.
         unsafe {
-            get_observers(result, scope);
+            indirect::call(result, scope, get_observers);
             (*result.add(has_value) as u8, is_alone(result))
         }
     };
@@ -57,11 +57,8 @@ pub fn leave_out(torch: Library, layout: &Layout) -> Option<()> {
             let mut functions = imports::own_functions(object, is_left_out);
             functions.sort_unstable_by_key(|function| function.start);
             let _ = SHORTCUT.set(Shortcut { get_observers, has_value, functions });
-            #[cfg(target_arch = "x86_64")]
             // SAFETY: the library is running, and the replacement has the function's type.
-            unsafe {
-                imports::redirect(object, GET_OBSERVERS, with_caller as *const () as usize)
-            };
+            unsafe { imports::redirect(object, GET_OBSERVERS, with_caller as *const () as usize) };
         }
     });
     Some(())
@@ -84,25 +81,20 @@ unsafe fn is_alone(observers: *const u64) -> bool {
     unsafe { *observers == observers.add(2) as u64 && *observers.add(1) as u32 == 1 }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[unsafe(naked)]
-extern "C" fn with_caller() {
-    std::arch::naked_asm!("mov rdx, [rsp]", "jmp {}", sym get_observers)
-}
+indirect::entry!(with_caller => get_observers);
 
-#[cfg(target_arch = "x86_64")]
 unsafe extern "C-unwind" fn get_observers(result: *mut u64, scope: u8, caller: usize) -> *mut u64 {
     // SAFETY: it was set before the redirection. The arguments are PyTorch's. What is dropped owns no memory.
     unsafe {
         let Shortcut { get_observers, has_value, functions } = SHORTCUT.get().unwrap_unchecked();
-        get_observers(result, scope);
+        indirect::call(result, scope, *get_observers);
         let has_value = result.add(*has_value).cast::<u8>();
         let before = functions.partition_point(|function| function.start <= caller);
         if before > 0
             && caller < functions[before - 1].end
             && *has_value != 0
             && is_alone(result)
-            && *result.add(2) == crate::operators::on_start as *const () as u64
+            && *result.add(2) == crate::operators::ON_START as u64
         {
             *has_value = 0;
         }
