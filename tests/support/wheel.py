@@ -30,7 +30,9 @@ def package(kind, folder):
 def environment_with(requirement, folder):
     """The bin folder of a new environment."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
-    subprocess.run([*PIP, "--python", folder / "bin/python", "install", "--no-index", requirement], check=True)
+    subprocess.run(
+        [*PIP, "--python", folder / "bin/python", "install", "--no-index", requirement], check=True
+    )
     return folder / "bin"
 
 
