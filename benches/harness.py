@@ -97,12 +97,20 @@ def ratios(samples: Sequence[float], floor: Sequence[float]) -> list[float]:
     return [sample / base for sample, base in zip(samples, floor, strict=True)]
 
 
-def show(label: str, samples: Sequence[float], unit: str, at_most: float | None = None) -> None:
+def show(
+    label: str,
+    samples: Sequence[float],
+    unit: str,
+    at_most: float | None = None,
+    at_least: float | None = None,
+) -> None:
     """Prints the median, the middle half of the samples, and whether the target is met."""
     median = statistics.median(samples)
     spread = ""
     if len(samples) > 1:
         low, _, high = statistics.quantiles(samples)
         spread = f"({low:.2f} to {high:.2f})"
-    verdict = "" if at_most is None else f"target {at_most:g}: {'met' if median <= at_most else 'MISSED'}"
+    target = at_least if at_most is None else at_most
+    is_met = (at_most is None or median <= at_most) and (at_least is None or median >= at_least)
+    verdict = "" if target is None else f"target {target:g}: {'met' if is_met else 'MISSED'}"
     print(f"  {label:<48} {median:8.2f} {unit:<6} {spread:<20} {verdict}".rstrip(), flush=True)

@@ -22,6 +22,7 @@ const BENCHMARKS: &[(&str, &str)] = &[
     ("report", "a report on 10 million events, beside DuckDB"),
     ("foreign", "the report of eight PyTorch ranks, beside Holistic Trace Analysis"),
     ("huge", "the report of one PyTorch trace of 5 GB"),
+    ("ranks", "the report of 1,024 ranks, on one machine and on Dask's workers"),
     ("view", "the viewer's first picture, its pans and zooms, and its memory"),
     ("dump", "show_kernel_debug_data against copying its output"),
 ];
@@ -42,7 +43,7 @@ pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
         Environment::prepare(&workspace.target.join("venv"), &tests.join("requirements.txt"))?
             .unpack(&workspace.target.join("vendor/perfetto"), &tests.join("vendor/perfetto.txt"))?;
     }
-    if chosen.iter().any(|(name, _)| *name == "python_ranges") {
+    if chosen.iter().any(|(name, _)| matches!(*name, "python_ranges" | "ranks")) {
         Environment::prepare(&workspace.target.join("venv"), &workspace.root.join("tests/requirements.txt"))?;
     }
     dist::build(workspace)?;
