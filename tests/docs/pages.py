@@ -103,6 +103,9 @@ TABLE = {
             Rule("^kernscope dump show run", as_shown=True),
         ],
     ),
+    "docs/many-ranks.md": Page(
+        rules=[Rule("^dask |tcp://node1", skip="needs a cluster: tests/cluster runs it on one of its own")]
+    ),
     "docs/metrics.md": Page(
         rules=[
             Rule("^# mine.xml", run="cp $BLOCK mine.xml"),
