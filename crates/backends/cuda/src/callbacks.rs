@@ -132,10 +132,10 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
 #[inline]
 unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData, is_program: bool, under_way: &UnderWay) {
     let wanted = match role {
-        _ if !is_program => false,
+        _ if !is_program || !cuda.process.recording() => false,
         Role::SwitchRecording(_) => false,
         _ if role.causes_work() => under_way.begin_if(|| cuda.process.recording()),
-        _ => cuda.process.recording(),
+        _ => true,
     };
     // SAFETY: the caller's promise. The symbol is set for launches alone.
     let (function, kernel) = unsafe {
