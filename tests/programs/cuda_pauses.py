@@ -1,4 +1,4 @@
-"""cuda_pauses.py SCENE [SEED]: a CUDA program on the stand-in driver that opens and closes its own windows."""
+"""cuda_pauses.py SCENE [SEED]: a CUDA program on the stand-in driver that sets its own windows."""
 
 import ctypes
 import random
