@@ -4,26 +4,33 @@ It runs the real HIP 6.3.3 over the tests' stand-in for the kernel driver, and m
 """
 
 import sys
+from pathlib import Path
 
-from harness import ROOT, TARGET, build, figures, interleave, ratios, run, show
+from harness import ROOT, TARGET, Command, build, figures, interleave, ratios, run, show
 
 CALLS = 2_000_000
 ROUNDS = 9
 HIP = TARGET / "vendor/hip6/lib"
 
 
-def main() -> None:
-    if not HIP.exists():
-        print("  skipped: HIP 6.3.3 is not installed")
-        return
+def get_device_command() -> tuple[Command, Path]:
+    """What must come before any command that uses HIP, and the program."""
     driver = run(
         ["env", "-C", ROOT / "tests", sys.executable, "-c", "import amd.runtimes as r; print(r.driver())"]
     )
     linking = ["-Wl,--no-as-needed,--allow-shlib-undefined", f"-L{HIP}", f"-Wl,-rpath,{HIP}"]
     program = build("get_device", *linking, "-lamdhip64", "-lroctracer64")
+    return ["env", f"LD_PRELOAD={driver.strip()}"], program
+
+
+def main() -> None:
+    if not HIP.exists():
+        print("  skipped: HIP 6.3.3 is not installed")
+        return
+    setting, program = get_device_command()
 
     def cost(mode: str) -> float:
-        return figures(run(["env", f"LD_PRELOAD={driver.strip()}", program, mode, str(CALLS)]))["cpu_ns"]
+        return figures(run([*setting, program, mode, str(CALLS)]))["cpu_ns"]
 
     untraced, minimal, activity = interleave(
         ROUNDS, lambda: cost("untraced"), lambda: cost("minimal"), lambda: cost("activity")

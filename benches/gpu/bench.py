@@ -26,7 +26,7 @@ class Bench:
     with_peers: bool
     turns: int
     sets: int
-    # After so long, `sampling` makes do with fewer turns.
+    # After so long, a benchmark makes do with fewer turns or sets.
     seconds: float
     results: Results
 

@@ -16,6 +16,7 @@ NSYS_OUTPUT = "nsys-output"
 class Role(Enum):
     UNTRACED = auto()
     FLOOR = auto()
+    STOPPED_FLOOR = auto()
     KERNSCOPE = auto()
     PEER = auto()
 
@@ -28,15 +29,17 @@ class Configuration:
     prefix: tuple[str, ...] = ()
     suffix: tuple[str, ...] = ()
     environment: dict[str, str] = field(default_factory=dict, compare=False)
+    # It records only a part of the run.
+    pauses: bool = False
 
 
 UNTRACED = Configuration("untraced", Role.UNTRACED)
 # How far it is from 1.00 is the noise.
 CONTROL = Configuration("untraced again", Role.UNTRACED)
 IN_PROCESS_PEERS = [Configuration(name, Role.PEER, suffix=(name,)) for name in ("torch.profiler", "Proton")]
-OPERATOR_PEER, STACK_PEER = (
+OPERATOR_PEER, STACK_PEER, STOPPED_PEER = (
     Configuration(name, Role.PEER, suffix=(name,))
-    for name in ("torch.profiler, CPU", "torch.profiler, stack")
+    for name in ("torch.profiler, CPU", "torch.profiler, stack", "torch.profiler, off")
 )
 
 

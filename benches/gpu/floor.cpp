@@ -1,11 +1,14 @@
 // The floor: the least that any CUPTI tracer costs. Injected through CUDA_INJECTION64_PATH, it enables
 // concurrent-kernel activity and only counts the records. At exit it writes the count to $FLOOR_COUNT_FILE.
+// With $FLOOR_STOPS set, it disables the activity for good shortly after the first kernel.
 #include <cupti.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -17,6 +20,7 @@ std::mutex spare_lock;
 // Never destroyed, since CUPTI may return a buffer during exit.
 std::vector<uint8_t *> &spare = *new std::vector<uint8_t *>;
 std::atomic<unsigned long long> kernels;
+std::atomic<bool> has_lent;
 
 void check(CUptiResult result, const char *what) {
     if (result == CUPTI_SUCCESS) return;
@@ -31,6 +35,7 @@ void CUPTIAPI lend(uint8_t **buffer, size_t *size, size_t *most_records) {
     spare.pop_back();
     *size = BUFFER_BYTES;
     *most_records = 0;
+    has_lent = true;
 }
 
 void CUPTIAPI take_back(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t used) {
@@ -41,6 +46,12 @@ void CUPTIAPI take_back(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t use
     kernels += found;
     std::lock_guard<std::mutex> hold(spare_lock);
     spare.push_back(buffer);
+}
+
+void stop_soon() {
+    while (!has_lent) usleep(1000);
+    usleep(200000);
+    check(cuptiActivityDisable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "disabling kernel activity");
 }
 
 void write_count() {
@@ -58,5 +69,6 @@ extern "C" int InitializeInjection() {
     check(cuptiActivityRegisterCallbacks(lend, take_back), "registering buffers");
     check(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL), "enabling kernel activity");
     std::atexit(write_count);
+    if (std::getenv("FLOOR_STOPS")) std::thread(stop_soon).detach();
     return 1;
 }

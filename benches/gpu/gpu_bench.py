@@ -4,11 +4,14 @@
   training                a step of examples/pytorch/train.py, and the size of its capture
   python                  that step with --torch-ops, --stacks and --python-sampling, against torch.profiler
   sampling                that step with PC sampling and with periodic counters, against their floors
+  dormant                 that step in a job that is paused, and in one that records 5% of the time
+  dormant-launches        the same for empty kernels and graphs
   closing                 from the program's exit to record's, and the size of a storm's capture
   memory                  peaks at 1 and 10 million kernels
   messages                2^20 messages from one kernel, against printf
   counters                counters for each launch, at one pass and at eight, against ncu
   sessions                ROCProfiler sessions of timestamps and of counters, against record
+  finalizing              what cuptiFinalize does to programs. It crashes some, so it runs only if named
 
 Ends with 1 if a target is not met or a record was lost. With $OUT set, leaves gpu-bench.json there,
 which holds the time of every turn.
@@ -29,6 +32,8 @@ from attribution import measure_attribution
 from bench import Bench
 from closing import measure_closing
 from counters import measure_counters
+from dormant import measure_dormant_launches, measure_dormant_training
+from finalizing import try_finalizing
 from memory import measure_memory
 from messages import measure_messages
 from overhead import LAUNCH_WORKLOADS, measure_launches, measure_training
@@ -40,11 +45,14 @@ OTHERS: dict[str, Callable[[Bench], None]] = {
     "training": measure_training,
     "python": measure_attribution,
     "sampling": measure_sampling,
+    "dormant": measure_dormant_training,
+    "dormant-launches": measure_dormant_launches,
     "closing": measure_closing,
     "memory": measure_memory,
     "messages": measure_messages,
     "counters": measure_counters,
     "sessions": measure_sessions,
+    "finalizing": try_finalizing,
 }
 NAMES = [*LAUNCH_WORKLOADS, *OTHERS]
 RESERVED = {"untraced", "untraced again", "floor", "nsys", "torch.profiler", "Proton"}
@@ -58,7 +66,7 @@ def parse_arguments() -> argparse.Namespace:
     add("names", nargs="*", metavar="NAME", help="benchmarks to run (default: all)")
     add("--turns", type=int, default=30, help="timed turns for each configuration (default: 30)")
     add("--sets", type=int, default=2, help="sets of fresh processes that share the turns (default: 2)")
-    add("--seconds", type=float, default=math.inf, help="time in which `sampling` should take its turns")
+    add("--seconds", type=float, default=math.inf, help="time in which a benchmark should take its turns")
     add("--no-peers", action="store_true", help="leave out torch.profiler, Proton and nsys")
     add("--dist", type=Path, default=machine.HERE.parents[1] / "target/dist", help="the build to measure")
     add(
@@ -118,7 +126,7 @@ def main() -> int:
             seconds=arguments.seconds,
             results=results,
         )
-        run_benchmarks(bench, arguments.names or NAMES)
+        run_benchmarks(bench, arguments.names or [name for name in NAMES if name != "finalizing"])
     results.print_summary()
     return 0 if results.passed else 1
 

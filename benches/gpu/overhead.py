@@ -100,6 +100,10 @@ def play(
             workers = those_that_manage(bench, workers, Worker.await_end)
             recordings = check_counts(bench, workers)
         configurations = [worker.configuration for worker in workers]
+        sets_done = first // rounds + 1
+        if sets_done < bench.sets and (time.monotonic() - began) * (1 + 1 / sets_done) > bench.seconds:
+            progress(f"stopping after {sets_done} sets, since another would not fit")
+            break
     all_turns = [{each.name: turns[workload, each.name] for each in configurations} for workload in workloads]
     for workload, its_turns in zip(workloads, all_turns, strict=True):
         present(bench, workload, its_turns)
@@ -145,7 +149,9 @@ def check_counts(bench: Bench, workers: list[Worker]) -> dict[str, Recording]:
         if worker.configuration.role == Role.KERNSCOPE:
             with bench.surviving_failure_of(worker.configuration):
                 recordings[worker.name] = worker.recording(kernels)
-                print(f"{worker.name} recorded all {kernels:,} kernels")
+                recorded = recordings[worker.name].kernels
+                bench.results.shares.setdefault(worker.name, []).append(recorded / kernels)
+                print(f"{worker.name} recorded {recorded:,} of {kernels:,} kernels")
     return recordings
 
 

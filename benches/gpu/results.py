@@ -25,6 +25,8 @@ class Results:
     errors: list[str] = field(default_factory=list)
     # Nanoseconds of each turn, by workload and configuration.
     turns: dict[str, dict[str, list[int]]] = field(default_factory=dict)
+    # By configuration, the share of the kernels that was recorded in each set.
+    shares: dict[str, list[float]] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:

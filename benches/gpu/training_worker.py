@@ -34,6 +34,13 @@ def start_torch_profiler() -> Stop:
     return stop
 
 
+def start_and_stop_torch_profiler() -> Stop:
+    stop = start_torch_profiler()
+    torch.ones(1, device="cuda").item()
+    count = stop()
+    return lambda: count
+
+
 def start_proton() -> Stop:
     import triton.profiler as proton
 
@@ -69,6 +76,7 @@ PROFILERS: dict[str, Callable[[], Stop]] = {
     "torch.profiler": start_torch_profiler,
     "torch.profiler, CPU": lambda: start_host_profiler(with_stack=False),
     "torch.profiler, stack": lambda: start_host_profiler(with_stack=True),
+    "torch.profiler, off": start_and_stop_torch_profiler,
     "Proton": start_proton,
 }
 

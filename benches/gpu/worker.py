@@ -96,7 +96,12 @@ class Worker:
         counts = {
             key: sum(row["count"] for row in report[key]) for key in ("kernels", "copies", "calls", "ranges")
         }
-        if counts["kernels"] != expected_kernels or report["lost_records"] or not report["complete"]:
+        least = 0 if self.configuration.pauses else expected_kernels
+        if (
+            not least <= counts["kernels"] <= expected_kernels
+            or report["lost_records"]
+            or not report["complete"]
+        ):
             raise self._failure(
                 f"recorded {counts['kernels']:,} kernels of {expected_kernels:,}; "
                 + ", ".join(f"{key}: {report[key]}" for key in ("complete", "lost_records", "warnings"))

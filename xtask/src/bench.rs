@@ -10,6 +10,7 @@ use crate::{amd_roctx, browser, debian, dist, hip};
 /// Each name, with what it measures. Its script is `benches/NAME.py`.
 const BENCHMARKS: &[(&str, &str)] = &[
     ("launches", "a storm of empty kernels on PoCL"),
+    ("dormant", "what a paused recording costs on PoCL and HIP, and while the program is idle"),
     ("ranges", "a recorded ROC-TX push and pop"),
     ("python_ranges", "kernscope.range and its kin in Python, with and without a recording"),
     ("callbacks", "a ROC-TX push and pop with no tracer and with a ROCTracer callback"),
@@ -34,7 +35,7 @@ pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
     };
     debian::install("for the benchmarks", &["python3", debian::OPENCL_HEADERS, debian::POCL])?;
     amd_roctx::unpack(workspace)?;
-    if chosen.iter().any(|(name, _)| *name == "hip") {
+    if chosen.iter().any(|(name, _)| matches!(*name, "hip" | "dormant")) {
         hip::install(workspace, "for the benchmark of HIP")?;
     }
     if chosen.iter().any(|(name, _)| *name == "view") {
