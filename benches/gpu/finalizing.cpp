@@ -2,8 +2,7 @@
 // $ENDING says. It shows what cuptiFinalize does to a program, with nothing of kernscope's in the way.
 //
 //   disable   only disables the activity
-//   calls     disables the launches' callbacks too
-//   late      as the first, but it leaves CUPTI alone until the program has run for 3 s
+//   late      the same, but it leaves CUPTI alone until the program has run for 3 s
 //   exit      then finalizes from the next driver call's exit callback, as NVIDIA recommends
 //   idle      then finalizes from the exit callback of the next wait for the whole device
 //   thread    then finalizes from this library's own thread
@@ -101,15 +100,11 @@ void CUPTIAPI take_back(CUcontext, uint32_t, uint8_t *buffer, size_t, size_t use
     std::free(buffer);
 }
 
-void enable_launch_callbacks(bool on) {
-    for (CUpti_CallbackId id : LAUNCHES) check(cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
-}
-
 void subscribe() {
     check(cuptiSubscribe(&subscriber, on_callback, nullptr));
     check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED));
     check(cuptiActivityRegisterCallbacks(lend, take_back));
-    enable_launch_callbacks(true);
+    for (CUpti_CallbackId id : LAUNCHES) check(cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id));
 }
 
 bool all_recorded() {
@@ -120,7 +115,6 @@ bool all_recorded() {
 void record_window() {
     time_longest(tally.longest_start_ms, [] {
         if (!subscriber) subscribe();
-        else if (ending == "calls") enable_launch_callbacks(true);
         for (CUpti_ActivityKind kind : KINDS) check(cuptiActivityEnable(kind));
     });
     recording = true;
@@ -134,8 +128,7 @@ void record_window() {
 }
 
 void end_window() {
-    if (ending == "calls") enable_launch_callbacks(false);
-    if (ending == "disable" || ending == "calls" || ending == "late") return;
+    if (ending == "disable" || ending == "late") return;
     if (ending == "thread") return finalize();
     finalized = false;
     check(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API));

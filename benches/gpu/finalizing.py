@@ -19,7 +19,7 @@ TIMEOUT_S = 45
 PYTORCH = "PyTorch"
 # Scenes of restless.cu, a thread each, and the endings to try with them.
 TRIALS = {
-    PYTORCH: ["disable", "calls", "exit", "exit"],
+    PYTORCH: ["disable", "exit", "exit"],
     "launches launches launches launches": ["disable", "exit", "thread"],
     "replays": ["disable", "exit"],
     "captures": ["disable", "exit"],
