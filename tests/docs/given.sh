@@ -45,6 +45,13 @@ reader() {
     python "$programs/reader.py" "$@"
 }
 
+# Dask's command, kept to the loopback address and to free ports.
+dask() {
+    local options=(--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0)
+    [[ $1 == scheduler ]] && options+=(--port 0)
+    python -m dask "$@" "${options[@]}"
+}
+
 # rows TABLE CAPTURE: fails if the table is empty.
 rows() {
     kernscope query "$2" --csv --sql "SELECT count(*) > 0 FROM $1" 2>/dev/null | grep -x 1

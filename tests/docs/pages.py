@@ -103,8 +103,26 @@ TABLE = {
             Rule("^kernscope dump show run", as_shown=True),
         ],
     ),
+    "docs/long-jobs.md": Page(
+        "export SECONDS_OF_TRAINING=600",
+        [
+            # The page's two recordings are alternatives, and have one name.
+            Rule(
+                "--every", before="mkdir other; cp train.py other; cd other", stays="training", after="cd .."
+            ),
+            Rule("--keep-last", stays="training"),
+            Rule("^kernscope keep", after="rows kernels $(grep kept/ $LOG)"),
+            Rule("whole-run", says="WHOLE RUN.*attention", warns="still running|a window was kept"),
+        ],
+    ),
     "docs/many-ranks.md": Page(
-        rules=[Rule("^dask |tcp://node1", skip="needs a cluster: tests/cluster runs it on one of its own")]
+        "inputs job",
+        [
+            Rule("^dask scheduler", stays="Scheduler at"),
+            Rule("^dask worker", stays="Registered to"),
+            Rule("^kernscope report", says="straggler is rank 2"),
+            Rule("^import distributed", says="'rank': 2"),
+        ],
     ),
     "docs/metrics.md": Page(
         rules=[

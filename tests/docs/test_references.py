@@ -35,7 +35,7 @@ def test_links_resolve(page):
 
 
 def test_the_readmes_table_names_every_page():
-    listed = re.findall(r"^\| .*?\]\((docs/[^)#]+)\)", read("README.md").split("## Manual")[1], re.MULTILINE)
+    listed = re.findall(r"^\|.*?\]\((docs/[^)#]+)\)", read("README.md").split("## Manual")[1], re.MULTILINE)
     assert sorted(listed) == [page for page in PAGES if page.startswith("docs/")]
 
 
@@ -61,7 +61,7 @@ def mistakes(code):
     starts = rf"(?:^|(?<=[ (]))(?<!import )({'|'.join(COMMANDS[:3])}) (?=(.*))"
     for name, rest in re.findall(starts, code, re.MULTILINE):
         command, words = [name], re.split(r" -- | \./| \| (?!-)|[;)]| && ", rest)[0].split()
-        while subcommands(*command) and words and words[0].isalpha():
+        while subcommands(*command) and words and re.fullmatch("[a-z][a-z-]*", words[0]):
             if words[0] not in subcommands(*command):
                 yield " ".join([*command, words[0]])
                 break

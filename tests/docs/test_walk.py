@@ -35,6 +35,7 @@ def test_steps_share_a_shell_and_may_span_lines():
         ("sh\nfalse", {"on": GPU, "skip": "elsewhere"}, "it gave 1"),
         ("sh\ntrue", {"before": "false"}, "preparing"),
         ("sh\ntrue", {"after": "! true"}, "then gave 1"),
+        ("sh\necho no", {"stays": "ready"}, "did not keep running"),
         ("sh\necho no", {"says": "yes"}, "did not say"),
         ("console\n$ echo no\nyes", {"as_shown": True}, "what the page shows"),
         ("python\nraise SystemExit(3)", {"run": "python3 $BLOCK"}, "it gave 3"),

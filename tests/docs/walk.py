@@ -15,6 +15,7 @@ from pathlib import Path
 POCL, GPU = "pocl", "gpu"
 GIVEN = Path(__file__).resolve().with_name("given.sh")
 POLL_S = 0.01
+ENDED = "The step ended with status"
 # The trap sees a failure inside a loop or a list, too.
 START = f"set -o pipefail -o errtrace; trap 'failure=$?' ERR; trap : TERM; source '{GIVEN}'"
 RUNNERS = {"sh": "source $BLOCK", "python": "python $BLOCK"}
@@ -88,12 +89,14 @@ class Walk:
             return ["no rule says how to run it, or why not"], ""
         block = self._logs / f"line-{step.line}.{step.language}"
         block.write_text(step.text + "\n")
-        script = f"BLOCK='{block}'\n" + (f"{{ {script}\n}} &" if rule.stays else script)
+        script = f"BLOCK='{block}'\n" + (f"{{ {script}\necho {ENDED} $?; }} &" if rule.stays else script)
         status, log = self._execute(script)
         faults = [] if status in rule.statuses else [f"it gave {status}"]
-        if rule.stays and not self._await(lambda: re.search(rule.stays, log.read_text(errors="replace"))):
-            faults.append(f"it never said {rule.stays!r}")
+        if rule.stays:
+            self._await(lambda: re.search(f"{rule.stays}|{ENDED}", log.read_text(errors="replace")))
         said = log.read_text(errors="replace")
+        if rule.stays and (ENDED in said or not re.search(rule.stays, said)):
+            faults.append(f"it did not keep running and say {rule.stays!r}")
         if rule.as_shown and said.strip() != step.shown.strip():
             faults.append("it does not say what the page shows")
         if rule.after and not faults:

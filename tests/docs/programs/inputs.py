@@ -38,6 +38,17 @@ def equal_runs():
         run("kernscope", "export", "same.json.gz", "-o", f"{name}.kscope")
 
 
+def job():
+    """run.kscope: four ranks for 4 s, of which rank 2 is late for each collective."""
+    for rank in range(4):
+        trace, late = TorchTrace(rank), 40_000_000 * (rank == 2)
+        for start in range(0, 4_000_000_000, 100_000_000):
+            trace.launch("gemm", start, 10_000_000 + late)
+            trace.launch("ncclKernel", start + 11_000_000 + late, 50_000_000 - late)
+        trace.save(f"job/rank-{rank}.json")
+    run("kernscope", "export", "job", "-o", "run.kscope")
+
+
 def dumps():
     values = np.array([[1, -2, 0], [2, np.nan, 4]], "float16")
     records = [
