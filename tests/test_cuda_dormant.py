@@ -9,9 +9,9 @@ from support.paths import PROGRAMS
 
 @pytest.fixture
 def play(record, stand_in):
-    def play(scene):
+    def play(scene, **variables):
         command = [sys.executable, PROGRAMS / "cuda_pauses.py", *scene.split()]
-        return record(command, "--capture-range", "cuda-profiler", env=stand_in)
+        return record(command, "--capture-range", "cuda-profiler", env=stand_in | variables)
 
     return play
 
@@ -20,6 +20,12 @@ def test_activity_is_on_only_in_windows(play):
     report = play("two_windows").whole_report()
     assert report.by_name("kernels") == {"first": 1, "second": 1}
     assert report.by_name("calls") == {"cuLaunchKernel": 2}
+
+
+@pytest.mark.parametrize("stand_in", [13], indirect=True)
+def test_a_cupti_that_may_deadlock_keeps_its_activity_on(play):
+    report = play("stays_on", STAND_IN_CUPTI_VERSION="130000").whole_report()
+    assert report.by_name("kernels") == {"first": 1, "second": 1}
 
 
 def test_a_launch_that_outlasts_its_window_keeps_its_exit_and_its_kernel(play):

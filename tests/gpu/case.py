@@ -62,6 +62,15 @@ def need_module(name):
     return spec
 
 
+def with_cupti_12():
+    """The environment that picks Triton's copy."""
+    folder = Path(need_module("triton").origin).parent / "backends/nvidia/lib/cupti"
+    libraries = sorted(folder.glob("libcupti.so.12*"))
+    if not libraries:
+        raise Skip(f"needs a CUDA 12 CUPTI in {folder}")
+    return {"KERNSCOPE_CUPTI": libraries[0]}
+
+
 def python_program(name):
     return [sys.executable, PROGRAMS / name]
 

@@ -2,9 +2,8 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 
-from case import ALONE, Skip, gpu_case, need_module
+from case import ALONE, gpu_case, with_cupti_12
 from expectations import (
     by_name,
     copy_totals,
@@ -212,11 +211,7 @@ def api_all(case):
 
 @gpu_case()
 def cupti_12(case):
-    folder = Path(need_module("triton").origin).parent / "backends/nvidia/lib/cupti"
-    libraries = sorted(folder.glob("libcupti.so.12*"))
-    if not libraries:
-        raise Skip(f"needs a CUDA 12 CUPTI in {folder}")
-    facts, _ = record_known_work(case, env={"KERNSCOPE_CUPTI": libraries[0]})
+    facts, _ = record_known_work(case, env=with_cupti_12())
     kernels = read_table(case.capture, "kernels")
     expect_launch_shapes(case, facts, kernels)
     expect_streams_and_threads(case, facts, kernels, default_streams=1)

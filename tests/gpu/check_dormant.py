@@ -3,7 +3,7 @@
 import bisect
 from collections import Counter, defaultdict
 
-from case import IMPORT_TIMEOUT_S, gpu_case, python_program
+from case import IMPORT_TIMEOUT_S, gpu_case, python_program, with_cupti_12
 from expectations import expect_nothing_lost
 from tables import named, range_path, read_table
 
@@ -13,8 +13,8 @@ SECONDS = "5"
 MS = 10**6
 
 
-def expect_whole_windows(case, *command, options=SCHEDULE, graph_nodes=10, fewest_windows=20):
-    recorder = case.start_recording(*command, options=options)
+def expect_whole_windows(case, *command, options=SCHEDULE, graph_nodes=10, fewest_windows=20, env=None):
+    recorder = case.start_recording(*command, options=options, env=env)
     case.equal("wrong results", recorder.await_fact("wrong", IMPORT_TIMEOUT_S), 0)
     case.finish(recorder)
     report = case.report()
@@ -70,6 +70,12 @@ def restless(case, scenes, seconds=SECONDS):
 @gpu_case()
 def threads_graphs_and_forks(case):
     expect_whole_windows(case, *restless(case, "launches launches launches replays captures forks"))
+
+
+@gpu_case()
+def cupti_12(case):
+    command = restless(case, "launches launches launches replays captures")
+    expect_whole_windows(case, *command, env=with_cupti_12())
 
 
 @gpu_case()

@@ -36,6 +36,17 @@ def two_windows():
         await_dormancy()
 
 
+def stays_on():
+    for name in (b"first", b"second"):
+        switch("cuProfilerStart")
+        run(launch(name))
+        switch("cuProfilerStop")
+        time.sleep(0.3)
+        assert driver.is_active(KERNEL_ACTIVITY)
+        run(launch(b"unwanted"))
+        time.sleep(0.01)
+
+
 def slow_launch():
     switch("cuProfilerStart")
     with call("cuLaunchKernel", b"slow"):

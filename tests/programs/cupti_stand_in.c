@@ -45,6 +45,12 @@ static CUpti_BuffersCallbackCompleteFunc deliver;
 static char enabled[4][4096], active[64];
 static uint32_t correlation, disabling_ns;
 
+CUptiResult cuptiGetVersion(uint32_t *version) {
+    const char *pretended = getenv("STAND_IN_CUPTI_VERSION");
+    *version = pretended ? (uint32_t)atoi(pretended) : CUPTI_API_VERSION;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc function, void *data) {
     if (callback) return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     *handle = data;

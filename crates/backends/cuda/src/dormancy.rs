@@ -17,6 +17,8 @@ const IDLE_TICKS: u32 = 1;
 /// Clients' calls are not counted while under way, so they get longer to reach the GPU.
 const IDLE_TICKS_WITH_CLIENTS: u32 = 10;
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
+/// CUDA 13.0's first CUPTI. NVIDIA's notes for its update say that disabling kernel activity may deadlock.
+const DEADLOCKS_AT_DISABLING: u32 = 130_000;
 
 #[derive(Default)]
 pub struct Dormancy {
@@ -49,7 +51,7 @@ impl Dormancy {
 
     /// For each of the helper's ticks.
     pub fn tick(&self, cuda: &Cuda) {
-        if !cuda.activity.is_on() {
+        if !cuda.activity.is_on() || cuda.cupti.version == DEADLOCKS_AT_DISABLING {
             return;
         }
         let is_wanted = || self.resumed.load(SeqCst) || cuda.process.recording() || work_is_wanted();
