@@ -1,4 +1,4 @@
-"""The report of 1,024 ranks: on one machine, and on one and on two of Dask's workers, each pinned to a core."""
+"""The report of 1,024 ranks: on one machine, and on one and two of Dask's workers, each pinned to a core."""
 
 import contextlib
 import hashlib

@@ -1,8 +1,9 @@
 """Dask's client for `kernscope report --scheduler`, which starts it with a socket as its standard input.
 
-The command sends a count, and that many tasks, each after its length. Frames go back: a kind, an index, a length
-and the content. Numbers have 8 bytes, the lowest first. The kinds are `A` for an answer, `K` for a task that killed
-its workers, `N` for a note and `E` for the error that ends it all. When the socket closes, this process leaves.
+The command sends a count, and that many tasks, each after its length. Frames go back: a kind, an index, a
+length and the content. Numbers have 8 bytes, the lowest first. The kinds are `A` for an answer, `K` for a
+task that killed its workers, `N` for a note and `E` for the error that ends it all. When the socket closes,
+this process leaves.
 """
 
 from __future__ import annotations

@@ -46,7 +46,7 @@ def run(
         return
     name = f"kernscope-report-{uuid.uuid4().hex}"
     indexes = {f"{name}-{index}": index for index in range(len(tasks))}
-    futures = []
+    futures, has_killed = [], False
     try:
         futures = client.map(_work_function(__version__), tasks, key=list(indexes))
         answers: queue.SimpleQueue[tuple[str, object]] = queue.SimpleQueue()
@@ -57,6 +57,9 @@ def run(
             if isinstance(answer, bytes):
                 yield indexes[key], answer
             elif isinstance(answer, distributed.KilledWorker):
+                if len(tasks) > 1 and not has_killed:
+                    say("workers keep dying with the same tasks; each of their inputs will be tried alone")
+                has_killed = True
                 yield indexes[key], None
             elif isinstance(answer, CancelledError):
                 raise Error("the scheduler was lost or restarted, or cancelled the report; run it again")
@@ -105,8 +108,8 @@ def _next_answer(
 
 
 def _work_function(version: str) -> Callable[[bytes], bytes | str]:
-    # A local function is sent as its code, so the scheduler needs no kernscope, and a worker can say that it has
-    # none. It must use nothing of this module.
+    # A local function is sent as its code, so the scheduler needs no kernscope, and a worker can say that it
+    # has none. It must use nothing of this module.
     def work(task: bytes) -> bytes | str:
         """The answer, or why there is none."""
         import socket

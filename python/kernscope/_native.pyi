@@ -116,7 +116,7 @@ def diff(
 def report_on_cluster(
     paths: Sequence[Path],
     options: Options,
-    run: Callable[[list[bytes]], Generator[tuple[int, bytes | None], None, None]],
+    run: Callable[[list[bytes]], Generator[tuple[int, bytes | None]]],
 ) -> str: ...
 def work(task: bytes, check: Callable[[], None]) -> bytes: ...
 def unpack(

@@ -17,8 +17,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::builder::NonEmptyStringValueParser;
 use kernscope_engine::cluster::{Cluster, Receiver};
 
-use super::escape;
-use crate::console;
+use super::{escape, progress};
 
 const PYTHON_VARIABLE: &str = "KERNSCOPE_DASK_PYTHON";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -85,7 +84,7 @@ impl Cluster for Dask {
                     receive(index, (kind == b'A').then_some(&content))?;
                     left -= 1;
                 }
-                b'N' => console::say(text()),
+                b'N' => progress::interrupt_with(&text()),
                 _ => bail!(text()),
             }
         }

@@ -8,17 +8,29 @@ use std::time::Duration;
 use kernscope_analysis::Progress;
 
 use super::units::count;
+use crate::console;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// A shorter analysis is over before the line could be read.
 const SILENT_INTERVALS: u32 = 2;
+
+/// Says something on a line of its own.
+pub fn interrupt_with(message: &str) {
+    if io::stderr().is_terminal() {
+        replace_line("");
+    }
+    console::say(message);
+}
+
+fn replace_line(text: &str) {
+    let _ = io::stderr().write_all(format!("\r\x1b[K{text}").as_bytes());
+}
 
 /// The line is gone when `work` returns.
 pub fn shown_during<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     if !io::stderr().is_terminal() {
         return work();
     }
-    let replace_line = |text: &str| _ = io::stderr().write_all(format!("\r\x1b[K{text}").as_bytes());
     let (working, done) = mpsc::channel::<()>();
     let show = move || {
         let mut intervals = 0;

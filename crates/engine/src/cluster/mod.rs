@@ -18,6 +18,10 @@ use self::messages::{Answer, Task};
 use self::plan::Plan;
 pub use self::worker::work;
 
+/// By then the workers are at fault, and trying each of a thousand ranks alone would take hours.
+const MOST_GUILTY_IN_A_ROW: usize = 8;
+const MIXED_UP: &str = "the cluster's answers are not those of the tasks that it was given; run it again";
+
 /// Takes the index of a task, and what [`work`] made of it. `None` says that workers kept dying while they had it.
 pub type Receiver<'a> = dyn FnMut(usize, Option<&[u8]>) -> Result<()> + 'a;
 
@@ -79,11 +83,19 @@ impl Job<'_> {
         let mut merged = Merged::default();
         let batches = self.plan.batches(round.map(|_| &self.options.selection));
         // A scheduler blames all that a dead worker held, so an input is guilty only if it kills alone.
+        let mut guilty_in_a_row = 0;
         for suspect in self.run_batches(&batches, round, &mut merged)? {
-            if !self.run_batches(&[vec![suspect]], round, &mut merged)?.is_empty() {
-                self.plan.give_up(suspect);
-                self.answers_are_stale |= self.has_answered;
+            if self.run_batches(&[vec![suspect]], round, &mut merged)?.is_empty() {
+                guilty_in_a_row = 0;
+                continue;
             }
+            guilty_in_a_row += 1;
+            ensure!(
+                guilty_in_a_row < MOST_GUILTY_IN_A_ROW,
+                "workers die whatever they read; see their logs, and give them more memory or fewer threads"
+            );
+            self.plan.give_up(suspect);
+            self.answers_are_stale |= self.has_answered;
         }
         self.has_answered = true;
         Ok(merged)
@@ -124,5 +136,3 @@ impl Job<'_> {
         Ok(suspects)
     }
 }
-
-const MIXED_UP: &str = "the cluster's answers are not those of the tasks that it was given; run it again";

@@ -11,8 +11,8 @@ use kernscope_model::{Note, Process};
 use super::messages::{Input, Parsed};
 use crate::inputs::{self, Found};
 
-/// About 0.1 s of work, beside which the scheduler's few milliseconds for a task are small.
-const EVENTS_IN_A_TASK: u64 = 500_000;
+/// About 0.3 s of work, beside which the 10 ms that a task costs the scheduler and the client are small.
+const EVENTS_IN_A_TASK: u64 = 1_000_000;
 /// A running capture does not know its events.
 const INPUTS_IN_A_TASK: usize = 16;
 /// A small job is still spread over the workers.
