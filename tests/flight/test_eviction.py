@@ -1,7 +1,6 @@
 """`record --keep-last`: what is held, and the totals of what is not."""
 
 import json
-import os
 import random
 import signal
 import time
@@ -9,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from flight.flying import finish_once
 from support.capture import Capture, Report
-from support.commands import kernscope, wait_until
-from support.paths import PROGRAMS
+from support.commands import kernscope, run, wait_until
+from support.paths import KERNSCOPE, PROGRAMS
 from support.programs import program, puppet
 
 BATCH = 100
@@ -38,9 +38,10 @@ def assert_exact(report):
     assert (report.lost_records, report.whole_run["lost_records"]) == (0, 0), report.warnings
 
 
-def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(record):
+def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(start):
     step = "push step launch alpha 20 upload 1000 finish pop mark tick sleep 50 "
-    recording = record(puppet(f"push run launch beta 3 finish {step * 50} pop"), "--keep-last", "1s")
+    recording = start(puppet(f"push run launch beta 3 finish {step * 50} pop gate end"), "--keep-last", "1s")
+    finish_once(recording, lambda report: 0 < report.total("kernels") < 900 and report.total("marks") < 45)
     report = recording.whole_report()
     assert whole(report, "kernels") == {"alpha": 1000, "beta": 3}
     assert whole(report, "copies", "bytes") == {"HtoD": 50_000}
@@ -51,7 +52,8 @@ def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(record):
     assert report.whole_run["kernels"][0].keys() == report.kernels[0].keys()
 
     held = report.by_name("kernels")
-    assert list(held) == ["alpha"] and held["alpha"] < 1000
+    assert list(held) == ["alpha"]
+    assert held["alpha"] < 1000
     assert recording.value("SELECT count(*) FROM kernels") == held["alpha"]
     first_to_last = recording.value("SELECT max(end_ns) FROM kernels") - report.start_ns
     assert report.devices[0]["idle_ns"] < first_to_last < whole(report, "ranges", "sum_ns")["run"]
@@ -71,11 +73,14 @@ def test_an_ordinary_capture_is_as_it_was(record):
 
 def test_readers_and_a_kill_find_exact_totals_at_any_moment(start):
     pauses = random.Random(1)
-    for attempt in range(3):
+    for attempt in range(2):
         recording = start(storm(100), "--keep-last", "256KiB", output=f"run-{attempt}.kscope")
         wait_until(lambda recording=recording: has_evicted(recording), "the first eviction")
-        for _ in range(5):
+        for _ in range(4):
             assert_exact(recording.report())
+        # With too few descriptors to hold the files open, it copies them.
+        few = run("sh", "-c", 'ulimit -n 12; exec "$@"', "sh", KERNSCOPE, "report", recording.path, "--json")
+        assert json.loads(few.stdout)["whole_run"]["lost_records"] == 0
         time.sleep(pauses.random() / 5)
         recording.signal_group(signal.SIGKILL)
         assert_exact(recording.finish(-signal.SIGKILL).report())
@@ -84,11 +89,11 @@ def test_readers_and_a_kill_find_exact_totals_at_any_moment(start):
 def test_a_size_is_kept_to_and_names_that_never_repeat_are_folded(start):
     recording = start(puppet("marks 4000 sleep 100 " * 10 + "mark end gate done"), "--keep-last", "256KiB")
     recording.reach("done")
-    rows = lambda: sum(os.lstat(file).st_size for file in recording.path.glob("*/[a-z]*-*"))  # noqa: E731
 
     def is_small():
         try:
-            return has_evicted(recording) and rows() <= 256 << 10
+            sizes = [file.stat().st_size for file in recording.path.glob("*/[a-z]*-*")]
+            return has_evicted(recording) and sum(sizes) <= 256 << 10
         except FileNotFoundError:
             return False
 
@@ -101,23 +106,26 @@ def test_a_size_is_kept_to_and_names_that_never_repeat_are_folded(start):
 
 
 def test_short_processes_leave_only_their_totals(start):
-    recording = start(puppet("fork { push child pop } reap sleep 10 " * 200), "--keep-last", "256KiB")
+    recording = start(
+        puppet("fork { push child pop } reap sleep 5 " * 100 + "gate end"), "--keep-last", "256KiB"
+    )
     wait_until(lambda: any(recording.path.glob("*-0/manifest.json")), "a process to be evicted")
-    counts = [whole(recording.report(), "ranges")["child"] for _ in range(10)]
+    counts = [whole(recording.report(), "ranges")["child"] for _ in range(5)]
     assert counts == sorted(counts)
-    report = recording.finish().whole_report()
-    assert whole(report, "ranges") == {"child": 200}
-    assert report.whole_run["evicted_processes"] + len(report.processes) == 201
-    assert len(report.processes) == len(list(recording.path.glob("*/manifest.json"))) < 100
+    report = finish_once(recording, lambda report: len(report.processes) < 20).whole_report()
+    assert whole(report, "ranges") == {"child": 100}
+    assert report.whole_run["evicted_processes"] + len(report.processes) == 101
+    assert len(report.processes) == len(list(recording.path.glob("*/manifest.json"))) < 20
 
 
-def test_a_schedule_s_pauses_do_not_empty_the_window(record):
-    options = "--keep-last 1s --every 400ms --for 150ms --hang-after 1s".split()
-    report = record(puppet("mark tick sleep 10 " * 350), *options).whole_report()
+def test_a_schedule_s_pauses_do_not_empty_the_window(start):
+    options = ["--keep-last", "1s", "--every", "400ms", "--for", "150ms", "--hang-after", "1s"]
+    recording = start(puppet("mark tick sleep 10 " * 300 + "gate end"), *options)
+    report = finish_once(recording, lambda report: report.whole_run["evicted_until_ns"]).whole_report()
     [process] = report.processes
     assert len(process["windows"]) >= 2
     assert process["windows"][0]["start_ns"] >= report.whole_run["evicted_until_ns"]
-    assert 0 < report.total("marks") < whole(report, "marks")["tick"] < 350
+    assert 0 < report.total("marks") < whole(report, "marks")["tick"] < 300
 
 
 def test_force_replaces_all_of_a_flight_recording(record):

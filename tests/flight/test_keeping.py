@@ -2,11 +2,13 @@
 
 import shutil
 import signal
+import tempfile
 import time
 from pathlib import Path
 
 import duckdb
 
+from flight.flying import finish_once
 from support.capture import Capture
 from support.commands import kernscope, wait_until
 from support.programs import puppet
@@ -26,13 +28,13 @@ def why(window):
 def test_a_requested_window_outlives_its_rows_and_opens_everywhere(start):
     child = "fork { mark child gate child }"
     script = f"{child} push run launch alpha 7 finish gate one " + "launch beta 1 finish sleep 50 " * 40
-    recording = start(puppet(script + "pop reap"), *FLIGHT, "--max-kept", "1")
+    recording = start(puppet(script + "pop reap gate end"), *FLIGHT, "--max-kept", "1")
     recording.reach("child"), recording.reach("one")
     window = Capture(Path(kernscope("keep", recording.path).stdout.strip()))
     assert "move or delete one" in kernscope("keep", recording.path, status=1).stderr
     recording.open("child"), recording.open("one")
-    report = recording.finish().whole_report()
-    assert "alpha" not in report.by_name("kernels") and report.warns_of(str(window.path))
+    report = finish_once(recording, lambda report: "alpha" not in report.by_name("kernels")).whole_report()
+    assert report.warns_of(str(window.path))
     assert window.path.name in recording.stderr
 
     window.path = Path(shutil.move(window.path, "moved.kscope"))
@@ -60,11 +62,22 @@ def test_each_rank_keeps_its_own_and_an_ordinary_recording_says_why_not(start):
     assert len({Path(path).name.split("-")[0] for path in paths}) == 1
 
 
+def test_a_window_is_copied_where_it_cannot_be_linked(start):
+    recording = start(puppet("mark early sleep 500 mark late gate end"), "--keep-last", "2s")
+    recording.reach("end")
+    wait_until(lambda: any(recording.path.glob("*/ranges*.parquet")), "a compacted segment")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        (recording.path / "kept").symlink_to(elsewhere)
+        window = Capture(Path(kernscope("keep", recording.path).stdout.strip()))
+        assert window.whole_report().by_name("marks") == {"early": 1, "late": 1}
+
+
 def test_a_worker_s_crash_is_kept_though_the_job_goes_on(start):
-    script = '"$@"; exec "$1" ' + "mark later sleep 50 " * 50
+    script = '"$@"; exec "$1" ' + "mark later sleep 50 " * 50 + "gate end"
     recording = start(["sh", "-c", script, "sh", *puppet("launch alpha 3 finish sleep 500 crash")], *FLIGHT)
-    [window] = kept(recording.finish())
-    assert "crash" in window.path.name and "was killed or crashed" in why(window)
+    [window] = kept(finish_once(recording, lambda report: report.whole_run["evicted_processes"]))
+    assert "crash" in window.path.name
+    assert "was killed or crashed" in why(window)
     assert window.report().by_name("kernels") == {"alpha": 3}
     report = recording.whole_report()
     assert (report.kernels, report.whole_run["complete"]) == ([], False)
@@ -106,9 +119,9 @@ def test_a_stuck_launch_and_a_loop_that_stops_are_hangs_but_idleness_and_pauses_
 
 
 def test_slow_steps_are_kept_up_to_a_number_and_warm_up_is_not(start):
-    lengths = [1200] + ([5] * 12 + [700] + [5] * 20 + [0]) * 3
+    lengths = [900] + ([10] * 12 + [800] + [10] * 20 + [0]) * 3
     steps = [f"push 'it {n}' sleep {ms} pop" if ms else f"gate after-{n}" for n, ms in enumerate(lengths)]
-    options = ("--keep-last", "2s", "--step", "^it", "--slow-step", "60", "--max-kept", "2")
+    options = ("--keep-last", "2s", "--step", "^it", "--slow-step", "30", "--max-kept", "2")
     recording = start(puppet(" ".join(steps)), *options)
     for slow in 13, 47, 81:
         recording.reach(f"after-{slow + 21}")
@@ -120,5 +133,6 @@ def test_slow_steps_are_kept_up_to_a_number_and_warm_up_is_not(start):
         wait_until(is_newest, f"step {slow} to be kept")
         recording.open(f"after-{slow + 21}")
     first, newest = kept(recording.finish(), "slow_step")
-    assert "it 13 took" in why(first) and "it 81 took" in why(newest)
-    assert first.whole_report().by_name("ranges", "sum_ns")["it 13"] >= 700_000_000
+    assert "it 13 took" in why(first)
+    assert "it 81 took" in why(newest)
+    assert first.whole_report().by_name("ranges", "sum_ns")["it 13"] >= 800_000_000

@@ -21,7 +21,10 @@ def test_ranks_that_start_apart_record_the_same_moments(start):
         rank.finish()
     report = ranks[0].whole_report()
     starts = [[window["start_ns"] for window in process["windows"]] for process in report.processes]
-    assert len({start // 600_000_000 for start in starts[0]} & {start // 600_000_000 for start in starts[1]}) >= 2
+    assert (
+        len({start // 600_000_000 for start in starts[0]} & {start // 600_000_000 for start in starts[1]})
+        >= 2
+    )
     # A loaded machine delays some switches, but none comes early.
     assert all(min(start % 600_000_000 for start in own) < 100_000_000 for own in starts)
     assert 0 < report.by_name("marks")["tick"] < 200

@@ -19,6 +19,7 @@ const BENCHMARKS: &[(&str, &str)] = &[
     ("finish", "from the program's exit to a readable capture"),
     ("size", "bytes for each event at rest"),
     ("memory", "peak memory at 1 and 10 million kernels"),
+    ("flight", "memory, disk and totals of a flight recording, over 20 minutes of launch storm"),
     ("noise", "false alarms and misses of diff on PoCL"),
     ("report", "a report on 10 million events, beside DuckDB"),
     ("foreign", "the report of eight PyTorch ranks, beside Holistic Trace Analysis"),

@@ -14,8 +14,7 @@ use crate::{files, journal, layout, table_file};
 
 /// Oldest first.
 fn all(root: &Path) -> Vec<String> {
-    let folder = root.join(layout::KEPT);
-    let names = if folder.is_symlink() { Vec::new() } else { files::list(&folder).unwrap_or_default() };
+    let names = files::list(&root.join(layout::KEPT)).unwrap_or_default();
     names.into_iter().filter(|name| layout::parse_kept_name(layout::final_name(name)).is_some()).collect()
 }
 

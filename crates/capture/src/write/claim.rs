@@ -207,7 +207,8 @@ fn remove_earlier_run(root: &Path, recorders: &[Recorder], lock: &ClaimLock) -> 
     }
     for recorder in dead {
         remove_dumps(root, &recorder.name)?;
-        for window in kept_by(root, &recorder.name).into_iter().filter(|window| !window.is_symlink()) {
+        let is_linked = |window: &PathBuf| window.is_symlink() || root.join(layout::KEPT).is_symlink();
+        for window in kept_by(root, &recorder.name).into_iter().filter(|window| !is_linked(window)) {
             remove_earlier_run(&window, &Recorder::all(&window)?, lock)?;
             files::remove_if_present(&window.join(layout::MARKER))?;
             remove_empty_folders(&[root.join(layout::KEPT), window]);

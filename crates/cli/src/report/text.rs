@@ -90,6 +90,9 @@ fn print_trouble(report: &Report, page: &mut Page) {
     {
         (false, _) => None,
         (true, true) if report.selection.is_some() => Some("The selection holds no device work.".to_owned()),
+        (true, true) if report.whole_run.as_ref().is_some_and(|run| !run.kernels.is_empty()) => {
+            Some("The window holds no device work.".to_owned())
+        }
         (true, true) if report.modes.iter().any(|mode| mode.hides_timeline) => {
             Some("No kernel was measured.".to_owned())
         }
