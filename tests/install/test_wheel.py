@@ -5,6 +5,7 @@ import csv
 import hashlib
 import os
 import re
+import signal
 import sys
 import zipfile
 from pathlib import Path
@@ -82,12 +83,13 @@ def test_roctx_is_one_library_by_all_its_names(installed, names, is_recorded):
 @pytest.mark.parametrize("signals", ["--default-signal=PIPE,XFSZ", "--ignore-signal=PIPE,XFSZ"])
 def test_the_program_starts_as_under_the_plain_build(installed, command, signals):
     def seen(bin, prefix):
-        script = "grep -E '^Sig(Ign|Blk)' /proc/$$/status; env | cut -d= -f1 | sort; echo $LD_PRELOAD"
-        text = run("env", signals, bin / command[0], *command[1:], "sh", "-c", script).stdout
-        return text.replace(str(prefix), "PREFIX")
+        start = ["env", signals, bin / command[0], *command[1:]]
+        masks = run(*start, "grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status").stdout
+        variables = dict(entry.partition("=")[::2] for entry in run(*start, "env", "-0").stdout.split("\0"))
+        return masks, sorted(variables), variables["LD_PRELOAD"].replace(str(prefix), "PREFIX")
 
     expected = seen(DIST / "bin", DIST)
-    assert "SigIgn" in expected
+    assert (int(expected[0].split()[-1], 16) >> (signal.SIGPIPE - 1)) & 1 == ("ignore" in signals)
     assert seen(installed, use.prefix_of(installed)) == expected
 
 

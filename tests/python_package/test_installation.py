@@ -59,6 +59,7 @@ def test_the_stubs_agree_with_the_module_and_serve_a_user(site_packages):
 def test_the_wheel_shares_the_commands_compiled_dependencies():
     def features(package):
         options = ["--offline", "--edges", "normal,build", "--prefix", "none", "--format", "{p}|{f}"]
+        options.append("--no-default-features")
         lines = run("cargo", "tree", "--package", package, *options, cwd=ROOT).stdout.splitlines()
         found = {}
         for name, chosen in (line.removesuffix(" (*)").split("|") for line in lines):
