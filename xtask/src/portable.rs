@@ -12,9 +12,9 @@ use std::str::FromStr;
 use anyhow::{Result, bail, ensure};
 use kernscope_layout::{Build, Toolchain};
 
-use crate::conda;
 use crate::process::Run;
 use crate::workspace::Workspace;
+use crate::{conda, debian};
 pub use needs::check;
 
 /// The oldest glibc that a release runs on: that of RHEL 8 and Debian 10.
@@ -100,6 +100,13 @@ pub fn build(workspace: &Workspace, arch: Arch) -> Result<Build> {
     build.all()?;
     check(&build.output, arch)?;
     Ok(build)
+}
+
+/// Installs the systems that `tests/release/test_portable.py` tries the builds on.
+pub fn install_test_systems(workspace: &Workspace) -> Result<()> {
+    debian::install("to run the Arm build", &["qemu-user", "libc6-arm64-cross", "g++-aarch64-linux-gnu"])?;
+    let oldest = [&*format!("sysroot_linux-64={GLIBC}"), "libgcc=16.2.0", "libstdcxx=16.2.0"];
+    conda::install(workspace, &format!("glibc-{GLIBC}"), &oldest, "to run the build on the oldest glibc")
 }
 
 fn folder(workspace: &Workspace, arch: Arch) -> PathBuf {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::process::Run;
 use crate::python::Environment;
 use crate::workspace::Workspace;
-use crate::{amd_roctx, browser, conda, debian, dist, hip};
+use crate::{amd_roctx, browser, conda, debian, dist, hip, portable};
 
 const PACKAGES: &[&str] = &[
     "babeltrace2",
@@ -54,6 +54,7 @@ pub fn run(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
 pub fn run_slow(workspace: &Workspace, for_pytest: &[&str]) -> Result<()> {
     debian::install("for the tests", &[PACKAGES, FOR_PACKAGES].concat())?;
     dist::build(workspace)?;
+    portable::install_test_systems(workspace)?;
     let mut pytest = workspace.command(python(workspace)?.python);
     pytest.args(["-m", "pytest", "-o", "testpaths=tests/release"]).args(for_pytest);
     pytest.env("KERNSCOPE_TEST_VENDOR", workspace.target.join("vendor")).run()

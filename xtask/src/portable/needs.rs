@@ -133,3 +133,35 @@ fn versions_are_compared_as_numbers() {
         assert!(is_too_new(new), "{new}");
     }
 }
+
+#[test]
+fn a_library_that_an_old_system_could_not_load_fails_the_check() {
+    use std::process::Command;
+
+    use crate::process::Run;
+
+    let host = Arch::host().unwrap();
+    let outcome = |source: &str, flags: &[&str], arch| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("it.c"), source).unwrap();
+        let mut compiler = Command::new("cc");
+        compiler.current_dir(&folder).args(["-shared", "-fPIC", "it.c", "-o", "libit.so"]);
+        compiler.args(flags).run().unwrap();
+        check(folder.path(), arch).map_or_else(|error| error.to_string(), |()| "passes".into())
+    };
+    let calling = |name| format!("int {name}(void); int it(void) {{ return {name}(); }}");
+
+    assert_eq!(outcome(&calling("getpid"), &[], host), "passes");
+    assert_eq!(outcome(&calling("Py_IsInitialized"), &[], host), "passes");
+    // On a system that is itself too old to have it, it has no version.
+    let too_new = outcome(&calling("gettid"), &[], host);
+    assert!(
+        too_new.ends_with("needs GLIBC_2.30, for gettid") || too_new.contains("needs gettid"),
+        "{too_new}"
+    );
+    assert!(outcome(&calling("gettid"), &["-nostdlib"], host).contains("libit.so needs gettid, which none"));
+    assert!(outcome("", &["-Wl,--no-as-needed", "-lresolv"], host).ends_with("the library libresolv.so.2"));
+    let other = Arch::ALL.into_iter().find(|&arch| arch != host).unwrap();
+    assert!(outcome("", &[], other).contains("libit.so is for"));
+    assert!(outcome("", &["-fsyntax-only"], host).contains("no program or library"));
+}
