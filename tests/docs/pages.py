@@ -106,11 +106,7 @@ TABLE = {
     "docs/long-jobs.md": Page(
         "export SECONDS_OF_TRAINING=600",
         [
-            # The page's two recordings are alternatives, and have one name.
-            Rule(
-                "--every", before="mkdir other; cp train.py other; cd other", stays="training", after="cd .."
-            ),
-            Rule("--keep-last", stays="training"),
+            Rule("^kernscope record", stays="training"),
             Rule("^kernscope keep", after="rows kernels $(grep kept/ $LOG)"),
             Rule("whole-run", says="WHOLE RUN.*attention", warns="still running|a window was kept"),
         ],
