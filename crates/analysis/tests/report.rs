@@ -87,7 +87,7 @@ fn the_json_of_a_small_run() {
         }],
         "marks": [{"name": "checkpoint", "count": 1}],
         "allocations": {"count": 0, "bytes": null, "frees": 0},
-        "unfinished": [], "open_calls": [],
+        "unfinished": [], "open_calls": [], "whole_run": null,
         "modes": [], "caveats": [], "quantities": {}, "hot_lines": [], "hot_instructions": [], "readings": [],
         "code_objects": [],
     });
