@@ -21,7 +21,7 @@ from harness import KERNSCOPE, ROOT, TARGET, Command, interleave, ratios, run, s
 RANKS, FEWER_RANKS = 1024, 256
 EVENTS = 100_000
 STRAGGLER = 77
-ROUNDS = 3
+ROUNDS = 2
 OPEN_FILES = 1024
 CORES = sorted(os.sched_getaffinity(0))[:2]
 
