@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from compare.traces import HOSTILE_NAMES, public, training
+from compare.traces import HOSTILE_NAMES, training
+from foreign.inputs import public
 from support.commands import kernscope
 from support.programs import puppet
 

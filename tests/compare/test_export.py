@@ -15,8 +15,8 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from compare.traces import EPOCH_NS, HOSTILE_NAMES, TorchTrace, public, query, training
-from foreign.inputs import report, work
+from compare.traces import EPOCH_NS, HOSTILE_NAMES, TorchTrace, query, training
+from foreign.inputs import PUBLIC_TRACES, public, report, work
 from support.babeltrace import read_events
 from support.capture import Report
 from support.commands import TIMEOUT, kernscope, run
@@ -25,18 +25,7 @@ from support.programs import puppet
 
 TABLES = ["kernels", "copies", "calls", "ranges"]
 EVENTS = " UNION ALL ".join(f"SELECT name, start_ns, duration_ns FROM {table}" for table in TABLES)
-REAL_TRACES = [
-    "ascend-1rank",
-    "ascend-2rank",
-    "kineto-a100-ddp",
-    "kineto-a100-event-sync",
-    "kineto-mi250-toy",
-    "kineto-mi300x-resnet",
-    "kineto-mi300x-sglang-graph",
-    "kineto-sampled-2rank",
-    "nsys-h100-2gpu",
-    "rocprofv3-kernels",
-]
+REAL_TRACES = [name for name in PUBLIC_TRACES if name != "kineto-v100-dlrm-8rank"]
 
 
 def ask_perfetto(path, *queries):

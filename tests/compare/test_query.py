@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from compare.traces import EPOCH_NS, HOSTILE_NAMES, public, query, training
+from compare.traces import EPOCH_NS, HOSTILE_NAMES, query, training
+from foreign.inputs import public
 from support.capture import Report
 from support.commands import kernscope, run
 from support.paths import KERNSCOPE, ROOT

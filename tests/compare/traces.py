@@ -1,15 +1,10 @@
-"""Inputs for these tests: real public traces, and small ones whose every time is known."""
+"""Inputs for these tests: small traces whose every time is known."""
 
 import json
-import os
 from pathlib import Path
 
-import pytest
-
 from support.commands import kernscope
-from support.paths import ROOT
 
-PUBLIC = ROOT.parent / "shared/data/traces/public"
 # Past 2**53, where a float no longer holds every nanosecond.
 EPOCH_NS = 1_800_000_000_123_456_789
 
@@ -24,14 +19,6 @@ HOSTILE_NAMES = [
     "a|b `c` <img src=x> @all",
     "核函数<é>",
 ]
-
-
-def public(name):
-    path = PUBLIC / name
-    if not path.exists():
-        assert "CI" not in os.environ, f"{path} is missing"
-        pytest.skip(f"{path} is missing")
-    return path
 
 
 def query(sql, *inputs):

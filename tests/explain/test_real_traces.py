@@ -7,23 +7,11 @@ from decimal import Decimal
 
 import pytest
 
+from foreign.inputs import PUBLIC_TRACES, public
 from support.capture import Report
 from support.commands import kernscope
 
 TABLES = "devices,idle,waits,steps,ranks,kernels,shapes,copies,calls,ranges,operators,lines,marks"
-TRACES = [
-    "ascend-1rank",
-    "ascend-2rank",
-    "kineto-a100-ddp",
-    "kineto-a100-event-sync",
-    "kineto-mi250-toy",
-    "kineto-mi300x-resnet",
-    "kineto-mi300x-sglang-graph",
-    "kineto-sampled-2rank",
-    "kineto-v100-dlrm-8rank",
-    "nsys-h100-2gpu",
-    "rocprofv3-kernels",
-]
 
 
 def read(path):
@@ -34,9 +22,9 @@ def of_category(trace, *categories):
     return [event for event in trace["traceEvents"] if event.get("cat") in categories]
 
 
-@pytest.mark.parametrize("name", TRACES)
-def test_the_parts_add_up_and_the_overview_fits_a_screen(traces, name):
-    report = Report(traces / name)
+@pytest.mark.parametrize("name", PUBLIC_TRACES)
+def test_the_parts_add_up_and_the_overview_fits_a_screen(name):
+    report = Report(public(name))
     for device in report.devices:
         assert sum(device["idle"].values()) == device["span_ns"] - device["busy_ns"]
         assert device["exposed_comm_ns"] == device["comm_ns"] - device["overlap_ns"]
@@ -47,12 +35,12 @@ def test_the_parts_add_up_and_the_overview_fits_a_screen(traces, name):
         by_shape[shape["name"]] += shape["sum_ns"]
     assert by_shape == report.by_name("kernels", "sum_ns")
     assert all(finding["cost_ns"] <= finding["of_ns"] for finding in report.findings)
-    assert len(kernscope("report", traces / name).stdout.splitlines()) <= 50
-    assert "DEVICES" in kernscope("report", traces / name, "--show", TABLES).stdout
+    assert len(kernscope("report", public(name)).stdout.splitlines()) <= 50
+    assert "DEVICES" in kernscope("report", public(name), "--show", TABLES).stdout
 
 
-def test_steps_and_operators_agree_with_the_profilers_own_links(traces):
-    [path] = (traces / "kineto-a100-ddp").iterdir()
+def test_steps_and_operators_agree_with_the_profilers_own_links():
+    [path] = public("kineto-a100-ddp").iterdir()
     trace, report = read(path), Report(path)
     marked = [event for event in of_category(trace, "user_annotation") if "ProfilerStep#" in event["name"]]
     [steps] = report.steps
@@ -67,33 +55,33 @@ def test_steps_and_operators_agree_with_the_profilers_own_links(traces):
     assert +Counter(report.by_name("operators", "self_device_ns")) == expected
 
 
-def test_the_steps_that_are_inferred_are_those_that_were_marked(traces, tmp_path):
-    [path] = (traces / "kineto-a100-ddp").iterdir()
+def test_the_steps_that_are_inferred_are_those_that_were_marked(tmp_path):
+    [path] = public("kineto-a100-ddp").iterdir()
     unmarked = tmp_path / "unmarked.json"
     unmarked.write_bytes(gzip.decompress(path.read_bytes()).replace(b"ProfilerStep#", b"Anything#"))
     [steps] = Report(unmarked).steps
     assert (steps["source"], steps["count"], steps["kernels"]) == ("inferred", 3, 900)
 
 
-def test_the_backward_pass_is_charged_to_the_line_that_called_it(traces):
-    report = Report(traces / "kineto-mi300x-resnet")
+def test_the_backward_pass_is_charged_to_the_line_that_called_it():
+    report = Report(public("kineto-mi300x-resnet"))
     line = report.source_lines[0]
     assert line["name"] == "train_ddp.py(82): train_step"
     assert line["self_device_ns"] == sum(operator["self_device_ns"] for operator in report.operators)
 
 
-def test_a_graphs_replay_is_charged_to_its_line_and_is_not_cut_into_steps(traces):
-    report = Report(traces / "kineto-mi300x-sglang-graph")
+def test_a_graphs_replay_is_charged_to_its_line_and_is_not_cut_into_steps():
+    report = Report(public("kineto-mi300x-sglang-graph"))
     busiest = max(report.source_lines, key=lambda line: line["self_device_ns"])
     assert busiest["name"].endswith("cuda_graph_runner.py(1333): replay")
     assert report.steps == []
 
 
-def test_a_shifted_clock_is_found_and_changes_no_verdict(traces, tmp_path):
+def test_a_shifted_clock_is_found_and_changes_no_verdict(tmp_path):
     shift_us = 250_000
     for rank in range(8):
         trace = json.loads(
-            gzip.decompress((traces / f"kineto-v100-dlrm-8rank/rank-{rank}.json.gz").read_bytes())
+            gzip.decompress(public(f"kineto-v100-dlrm-8rank/rank-{rank}.json.gz").read_bytes())
         )
         for event in trace["traceEvents"]:
             event["ts"] += shift_us if rank == 3 else 0
@@ -107,13 +95,13 @@ def test_a_shifted_clock_is_found_and_changes_no_verdict(traces, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ascend-1rank", "ascend-2rank"])
-def test_ascends_idle_time_is_explained_though_its_clocks_disagree(traces, name):
-    report = json.loads(kernscope("report", "--json", traces / name).stdout)
+def test_ascends_idle_time_is_explained_though_its_clocks_disagree(name):
+    report = json.loads(kernscope("report", "--json", public(name)).stdout)
     assert report["idle"]["unknown_ns"] < report["idle"]["total_ns"] / 5
     [step] = [row for row in report["ranges"] if row["name"].startswith("ProfilerStep#")]
     assert step["device_ns"] >= sum(row["sum_ns"] for row in report["kernels"])
 
 
-def test_a_line_that_runs_in_several_ranges_has_one_row_of_idle_time(traces):
-    text = kernscope("report", "--show", "idle", traces / "ascend-2rank").stdout
+def test_a_line_that_runs_in_several_ranges_has_one_row_of_idle_time():
+    text = kernscope("report", "--show", "idle", public("ascend-2rank")).stdout
     assert sum(row.startswith("main.py(375): train") for row in text.splitlines()) == 1

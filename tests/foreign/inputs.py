@@ -10,6 +10,18 @@ from support.commands import kernscope
 from support.paths import ROOT
 
 DATA = ROOT.parent / "shared/data"
+KINETO = [
+    "kineto-a100-ddp",
+    "kineto-a100-event-sync",
+    "kineto-mi250-toy",
+    "kineto-mi300x-resnet",
+    "kineto-mi300x-sglang-graph",
+    "kineto-sampled-2rank",
+    "kineto-v100-dlrm-8rank",
+]
+EXACT = [*KINETO, "nsys-h100-2gpu", "rocprofv3-kernels"]
+ASCEND = ["ascend-1rank", "ascend-2rank"]
+PUBLIC_TRACES = sorted(EXACT + ASCEND)
 WORK = ("kernels", "memory_ops", "kernel_sum_ns", "span_ns", "busy_ns", "compute_ns", "comm_ns", "overlap_ns")
 
 

@@ -6,20 +6,9 @@ from collections import Counter
 
 import pytest
 
-from foreign.inputs import WORK, public, query, report, work
+from foreign.inputs import ASCEND, EXACT, KINETO, PUBLIC_TRACES, WORK, public, query, report, work
 from support.commands import kernscope
 
-KINETO = [
-    "kineto-a100-ddp",
-    "kineto-a100-event-sync",
-    "kineto-mi250-toy",
-    "kineto-mi300x-resnet",
-    "kineto-mi300x-sglang-graph",
-    "kineto-sampled-2rank",
-    "kineto-v100-dlrm-8rank",
-]
-EXACT = [*KINETO, "nsys-h100-2gpu", "rocprofv3-kernels"]
-ASCEND = ["ascend-1rank", "ascend-2rank"]
 # The vendor adds up its figures in floating point.
 VENDOR_PRECISION_NS = 1000
 
@@ -29,7 +18,7 @@ def expected():
 
 
 def test_no_set_is_left_out():
-    assert sorted(expected()) == sorted(EXACT + ASCEND)
+    assert sorted(expected()) == PUBLIC_TRACES
 
 
 @pytest.mark.parametrize("name", EXACT)
