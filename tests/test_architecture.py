@@ -1,9 +1,9 @@
 """ARCHITECTURE.md names every crate, and the crates keep to its limits."""
 
 import re
-import tomllib
 
 import pytest
+import tomllib
 
 from support.paths import ROOT
 
@@ -46,7 +46,7 @@ def test_no_injected_library_links_what_stores_or_reads_traces():
 
 
 @pytest.mark.parametrize(
-    "crate, unknown",
+    ("crate", "unknown"),
     [
         ("analysis", {"capture", "formats"}),
         ("capture", {"analysis"}),
