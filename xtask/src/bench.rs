@@ -29,9 +29,12 @@ const BENCHMARKS: &[(&str, &str)] = &[
     ("dump", "show_kernel_debug_data against copying its output"),
 ];
 
+/// They take too long for a run of all.
+const ONLY_BY_NAME: &[&str] = &["flight"];
+
 pub fn run(workspace: &Workspace, names: &[&str]) -> Result<()> {
-    let chosen = match names {
-        [] => BENCHMARKS.to_vec(),
+    let chosen: Vec<_> = match names {
+        [] => BENCHMARKS.iter().copied().filter(|(name, _)| !ONLY_BY_NAME.contains(name)).collect(),
         _ => names.iter().map(|name| find(name)).collect::<Result<_>>()?,
     };
     debian::install("for the benchmarks", &["python3", debian::OPENCL_HEADERS, debian::POCL])?;

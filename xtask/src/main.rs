@@ -38,7 +38,7 @@ usage: cargo xtask COMMAND
   test [ARG...]     run all tests that need no GPU; the arguments go to pytest
   test-release [ARG...]
                     run the slow tests, which build from scratch
-  bench [NAME...]   measure overhead, size and memory against their targets
+  bench [NAME...]   measure overhead, size and memory against their targets; `flight` only if named
 ";
 
 fn main() -> ExitCode {
