@@ -1,6 +1,7 @@
 //! The fence between our faults and the program.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernscope_model::Counter;
 
@@ -10,6 +11,11 @@ use crate::Process;
 #[inline(always)]
 pub fn guard<R>(work: impl FnOnce() -> R) -> Option<R> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|_| count_fault()).ok()
+}
+
+/// Ignores poison: a fault that [`guard`] caught and counted must not end all recording.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cold]

@@ -205,7 +205,7 @@ pub(crate) fn flush_at_exit() {
 /// The thread inherits a full mask, so the program's signals never go to it. And no fork comes while glibc
 /// clears a reused stack's thread-local storage, which the child would free again.
 pub fn starting_thread<R>(start: impl FnOnce() -> R) -> R {
-    kernscope_ring::loaded::between_forks(|| with_signals_blocked(start))
+    kernscope_ring::forks::between_forks(|| with_signals_blocked(start))
 }
 
 pub(crate) fn with_signals_blocked<R>(work: impl FnOnce() -> R) -> R {

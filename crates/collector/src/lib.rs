@@ -22,7 +22,7 @@ pub mod ranges;
 pub use attach::{clients_expected, expect_clients};
 pub use backend::{Backend, Occasion};
 pub use emitter::{Emitter, emit, provide_stacks, with_emitter};
-pub use guard::guard;
+pub use guard::{guard, locked};
 pub use helper::{farewell, starting_thread};
 pub use kernscope_ring::clock::TickSource;
 pub use kernscope_ring::record::{self, runtime};

@@ -7,10 +7,10 @@ use std::sync::{Mutex, OnceLock};
 
 use kernscope_collector::ranges::{self, Watcher};
 use kernscope_collector::record::Domain;
-use kernscope_collector::{PerProcess, Process};
+use kernscope_collector::{PerProcess, Process, locked};
 use regex_lite::Regex;
 
-use crate::{Refusal, locked, recording, selector};
+use crate::{Refusal, recording, selector};
 
 const MOST_DOMAINS: usize = 8;
 /// More open ranges than this is a leak.

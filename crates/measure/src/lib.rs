@@ -25,8 +25,6 @@ mod target;
 mod tick_scale;
 mod totals;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use enclosing::watch_ranges;
 pub use kernscope_collector::record::DeviceKey;
 pub use listing::{Listed, ListedKind};
@@ -42,8 +40,4 @@ pub use sink::{Grain, Sink};
 pub use target::{Planned, Target};
 pub use totals::DeviceTotals;
 
-/// A fault that was caught and counted must not end all measuring.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 pub use tick_scale::TickScale;

@@ -6,9 +6,9 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::{PerProcess, Process, expect_clients, guard, runtime};
+use kernscope_collector::{PerProcess, Process, expect_clients, guard, locked, runtime};
 
-use crate::{Profiler, Refusal, RefusalKind, Session, Target, locked, recording};
+use crate::{Profiler, Refusal, RefusalKind, Session, Target, recording};
 
 const RUNTIMES: usize = 4;
 const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(2);

@@ -5,11 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kernscope_collector::starting_thread;
+use kernscope_collector::{locked, starting_thread};
 use kernscope_ring::measured::Tally;
 use regex_lite::Regex;
 
-use crate::{Refusal, RefusalKind, Selection, enclosing, locked};
+use crate::{Refusal, RefusalKind, Selection, enclosing};
 
 /// Past this many distinct names, what is known of them is forgotten.
 const MOST_KERNELS: usize = 1 << 20;

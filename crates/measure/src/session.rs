@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_metrics::Definitions;
 use kernscope_ring::measured::Tally;
 
 use crate::selector::Selector;
 use crate::{
     Device, DeviceKey, Grain, Measurement, Modes, Planned, Refusal, Request, Sink, Target, definitions,
-    locked, registry,
+    registry,
 };
 
 const MOST_NOTES: usize = 64;

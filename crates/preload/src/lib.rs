@@ -57,7 +57,7 @@ static AT_LOAD: extern "C" fn() = {
         }
         libraries::remember_process();
         python::at_load();
-        kernscope_ring::loaded::keep_forks_out_of_walks();
+        kernscope_ring::forks::make_forks_wait();
     }
     at_load
 };

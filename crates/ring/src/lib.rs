@@ -17,6 +17,7 @@
 mod chunks;
 pub mod clock;
 mod control;
+pub mod forks;
 pub mod forward;
 pub mod framework;
 pub mod handover;

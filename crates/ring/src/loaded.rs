@@ -2,16 +2,8 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicI32};
 
-use rustix::thread::Timespec;
-
-const MOST_PAUSES: u32 = 5000;
-
-/// How many threads are in [`each`], and how many are forking.
-static WALKS: AtomicI32 = AtomicI32::new(0);
-static FORKS: AtomicI32 = AtomicI32::new(0);
+use crate::forks::{between_forks, make_forks_wait};
 
 /// The ELF note that [`sign_library!`](crate::sign_library) adds: two sizes, a type, and the owner.
 pub const SIGNATURE: [u8; 24] = *b"\x0a\0\0\0\0\0\0\0\x01\0\0\0kernscope\0\0\0";
@@ -107,57 +99,6 @@ pub fn each<F: FnMut(&Object)>(mut visit: F) {
     between_forks(|| _ = unsafe { libc::dl_iterate_phdr(Some(one::<F>), (&raw mut visit).cast()) });
 }
 
-/// For a call that glibc leaves half done in a forked child, such as `dl_iterate_phdr`: see
-/// [`keep_forks_out_of_walks`].
-pub fn between_forks<R>(walk: impl FnOnce() -> R) -> R {
-    WALKS.fetch_add(1, SeqCst);
-    wait_a_while(|| {
-        FORKS.load(SeqCst) <= 0 || {
-            WALKS.fetch_sub(1, SeqCst);
-            pause();
-            WALKS.fetch_add(1, SeqCst);
-            false
-        }
-    });
-    let result = walk();
-    WALKS.fetch_sub(1, SeqCst);
-    result
-}
-
-/// From now on a fork and [`each`] take turns. glibc would leave the loader's lock held in the child.
-pub fn keep_forks_out_of_walks() {
-    extern "C" fn before() {
-        FORKS.fetch_add(1, SeqCst);
-        wait_a_while(|| {
-            WALKS.load(SeqCst) <= 0 || {
-                pause();
-                false
-            }
-        });
-    }
-    extern "C" fn in_parent() {
-        FORKS.fetch_sub(1, SeqCst);
-    }
-    extern "C" fn in_child() {
-        FORKS.store(0, SeqCst);
-        WALKS.store(0, SeqCst);
-    }
-    static ARRANGED: AtomicBool = AtomicBool::new(false);
-    if !ARRANGED.swap(true, SeqCst) {
-        // SAFETY: our libraries are never unloaded.
-        unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
-    }
-}
-
-fn pause() {
-    let _ = rustix::thread::nanosleep(&Timespec { tv_sec: 0, tv_nsec: 200_000 });
-}
-
-/// It gives up, since a signal handler or a fork handler may be waiting for its own thread.
-fn wait_a_while(mut is_clear_or_pause: impl FnMut() -> bool) {
-    let _ = (0..MOST_PAUSES).any(|_| is_clear_or_pause());
-}
-
 /// The path of the first library that is `wanted`.
 pub fn first(wanted: impl Fn(&Object) -> bool) -> Option<CString> {
     let mut path = None;
@@ -176,7 +117,7 @@ pub struct Library(NonNull<c_void>);
 impl Library {
     /// A child that was forked in the middle of this would find the library, with no thread-local storage.
     pub fn open(path: &CStr) -> Option<Self> {
-        keep_forks_out_of_walks();
+        make_forks_wait();
         between_forks(|| Self::open_with(path, 0))
     }
 

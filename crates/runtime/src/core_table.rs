@@ -59,13 +59,13 @@ extern "C" fn twin_kernel() -> *mut c_char {
 }
 
 extern "C" fn roctracer() -> *const c_void {
-    kernscope_ring::loaded::keep_forks_out_of_walks();
+    kernscope_ring::forks::make_forks_wait();
     guard(clients::welcome);
     (&raw const clients::ROCTRACER).cast()
 }
 
 extern "C" fn rocprofiler() -> *const c_void {
-    kernscope_ring::loaded::keep_forks_out_of_walks();
+    kernscope_ring::forks::make_forks_wait();
     guard(clients::welcome_profiler);
     (&raw const clients::ROCPROFILER).cast()
 }

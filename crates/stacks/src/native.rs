@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use kernscope_collector::Emitter;
 use kernscope_collector::record::{NO_STACK, StackFrame, StackId};
-use kernscope_ring::loaded;
+use kernscope_ring::{forks, loaded};
 
 use crate::tree::{self, Frames};
 
@@ -45,7 +45,7 @@ extern "C" fn visit(context: *mut c_void, returns: &mut Returns) -> c_int {
 pub fn own_stack(emitter: &mut Emitter) -> StackId {
     let mut returns = Returns { addresses: [0; DEEPEST], depth: 0 };
     // SAFETY: the callback takes this argument.
-    loaded::between_forks(|| _ = unsafe { _Unwind_Backtrace(visit, &mut returns) });
+    forks::between_forks(|| _ = unsafe { _Unwind_Backtrace(visit, &mut returns) });
     tree::intern(emitter, &mut NativeFrames, NO_STACK, &returns.addresses[..returns.depth])
 }
 

@@ -1,5 +1,8 @@
 //! `librocprofiler64.so.2`: stubs that jump into `libkernscope.so`, where all the state is.
 
+#[path = "../../roctracer-stubs/src/hsa_tool.rs"]
+mod hsa_tool;
+
 use kernscope_ring::linkage::JumpTable;
 use kernscope_rocprofiler_types::*;
 
@@ -33,22 +36,6 @@ with_functions!(define_stubs);
 /// HSA calls `OnLoad` in every loaded library that has this, lowest first.
 #[unsafe(no_mangle)]
 static HSA_AMD_TOOL_PRIORITY: u32 = 25;
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn OnLoad(
-    api: *mut c_void,
-    version: u64,
-    failures: u64,
-    failed: *const *const c_char,
-) -> bool {
-    // SAFETY: the arguments are HSA's.
-    TABLE.get().is_some_and(|table| unsafe { (table.on_load)(api, version, failures, failed) })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn OnUnload() {
-    TABLE.get().inspect(|table| (table.on_unload)());
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn rocprofiler_version_major() -> u32 {

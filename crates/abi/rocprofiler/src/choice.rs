@@ -4,11 +4,12 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_collector::locked;
 use kernscope_measure::{Selection, Selector, profilers};
 use kernscope_rocprofiler_types::*;
 
 use crate::property::Property;
-use crate::{locked, report};
+use crate::report;
 
 pub struct Choice {
     pub property: Property,

@@ -1,11 +1,10 @@
 //! The collector's ticks, on the clock of records.
 
-use kernscope_collector::Process;
+use kernscope_collector::{Process, locked};
 use kernscope_measure::TickScale;
 use kernscope_subscribers::timestamp;
 
 use crate::lifecycle::library;
-use crate::locked;
 
 /// Call it before the first tick is taken: the ticks' rate is measured from then on.
 pub fn begin() {

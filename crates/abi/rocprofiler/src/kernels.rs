@@ -3,12 +3,12 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_rocprofiler_types::*;
 
 use crate::arguments::out;
 use crate::ids::next_record_id;
 use crate::lifecycle::{initialized, registry};
-use crate::locked;
 
 /// Small enough that growing never copies much.
 const PAGE_ENTRIES: usize = 4096;

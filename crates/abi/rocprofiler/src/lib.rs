@@ -28,18 +28,11 @@ mod report;
 mod run;
 mod sessions;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use kernscope_collector::guard;
 pub use kernscope_rocprofiler_types::Table;
 use kernscope_rocprofiler_types::*;
 pub use listener::listen;
 pub use measured::JOIN_RUNNING_RUNTIMES;
-
-/// A fault that was caught and counted must not end all profiling.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 macro_rules! define_table {
     ($($module:ident::$name:ident($($argument:ident: $type:ty),*);)*) => {

@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, RwLock};
 
+use kernscope_collector::locked;
 use kernscope_measure::TickScale;
 use kernscope_rocprofiler_types::*;
 use kernscope_subscribers::{fork, timestamp};
 
 use crate::arguments::out;
-use crate::locked;
 use crate::queues::Queues;
 use crate::run::Run;
 use crate::sessions::{self, Registry};

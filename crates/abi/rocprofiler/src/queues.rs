@@ -2,12 +2,11 @@
 
 use std::sync::MutexGuard;
 
-use kernscope_collector::runtime;
+use kernscope_collector::{locked, runtime};
 use kernscope_rocprofiler_types::*;
 
 use crate::arguments::out;
 use crate::lifecycle::{initialized, library};
-use crate::locked;
 
 /// Where ids begin for queues whose own number belongs to another.
 const FIRST_SPARE_ID: u64 = 1 << 32;

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 use kernscope_rocprofiler_types::*;
 
 use crate::arguments::out;
@@ -18,7 +18,7 @@ use crate::kernels::Kernels;
 use crate::lifecycle::{Life, any_registry, library, registry};
 use crate::measured::Measuring;
 use crate::run::{self, Run};
-use crate::{api_trace, buffers, ids, locked};
+use crate::{api_trace, buffers, ids};
 
 /// How long a callback waits for a session that is starting or stopping, which may be waiting for it.
 const LONGEST_WAIT_IN_CALLBACK: Duration = Duration::from_secs(1);

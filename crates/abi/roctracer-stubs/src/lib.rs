@@ -1,5 +1,7 @@
 //! `libroctracer64.so.4`: stubs that jump into `libkernscope.so`, where all the state is.
 
+mod hsa_tool;
+
 use kernscope_ring::linkage::JumpTable;
 use kernscope_roctracer::Table;
 use kernscope_roctracer::types::*;
@@ -45,22 +47,6 @@ kernscope_roctracer::with_functions!(define_stubs);
 /// HSA calls `OnLoad` in every loaded library that has this, lowest first.
 #[unsafe(no_mangle)]
 static HSA_AMD_TOOL_PRIORITY: u32 = 50;
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn OnLoad(
-    api: *mut c_void,
-    version: u64,
-    failures: u64,
-    failed: *const *const c_char,
-) -> bool {
-    // SAFETY: the arguments are HSA's.
-    TABLE.get().is_some_and(|table| unsafe { (table.on_load)(api, version, failures, failed) })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn OnUnload() {
-    TABLE.get().inspect(|table| (table.on_unload)());
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn roctracer_version_major() -> u32 {

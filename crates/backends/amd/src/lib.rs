@@ -10,7 +10,6 @@ mod recent;
 mod recording;
 
 use std::ffi::c_void;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernscope_collector::{Backend, Occasion, PerProcess, Process, expect_clients, guard, runtime};
 use kernscope_subscribers::Source;
@@ -85,8 +84,4 @@ fn complain(text: &str) {
     if let Some(process) = serving() {
         process.note(true, text);
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,11 +3,9 @@
 use std::sync::{LazyLock, Mutex};
 
 use kernscope_collector::record::{CallEnter, DeviceKey, DeviceOp, NO_NAME, Record, UNKNOWN, timebase};
-use kernscope_collector::{Process, emit, runtime, with_emitter};
+use kernscope_collector::{Process, emit, locked, runtime, with_emitter};
 use kernscope_model::{CallKind, CopyKind};
 use kernscope_subscribers::timestamp;
-
-use crate::lock;
 
 /// Programs that make streams in a loop leave this many behind at most.
 const MOST_STREAMS: usize = 1 << 16;
@@ -42,7 +40,7 @@ pub fn stream_number(handle: u64) -> u32 {
     if handle == 0 {
         return 0;
     }
-    let (numbers, last) = &mut *lock(&NUMBERS);
+    let (numbers, last) = &mut *locked(&NUMBERS);
     if numbers.len() >= MOST_STREAMS {
         numbers.clear();
     }

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::{Mutex, MutexGuard};
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 
 use crate::Cuda;
 
@@ -30,7 +30,7 @@ pub struct Pool(Mutex<Lists>);
 
 impl Pool {
     fn lists(&self) -> MutexGuard<'_, Lists> {
-        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        locked(&self.0)
     }
 
     fn lend(&self) -> Option<Buffer> {

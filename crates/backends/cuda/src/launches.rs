@@ -3,8 +3,9 @@
 //! Launching threads only append to a list, which the helper thread takes whole and indexes. A copy or a graph
 //! causes any number of records, so nothing says when its entry is spent. Entries age out instead, in two generations.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
+use kernscope_collector::locked;
 use kernscope_subscribers::profiler::{Awaited, is_latest};
 use kernscope_twins::Launch;
 
@@ -35,10 +36,6 @@ struct Index {
     forgotten_up_to: Option<u64>,
     /// Empty. It changes places with the incoming list.
     spare: Vec<(u64, Launch)>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Launches {

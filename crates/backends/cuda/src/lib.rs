@@ -27,12 +27,13 @@ pub mod sampling;
 mod sender;
 mod torch_profiler;
 mod under_way;
+mod waiting;
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, OnceLock};
 
-use kernscope_collector::{Backend, Occasion, Process, runtime};
+use kernscope_collector::{Backend, Occasion, Process, locked, runtime};
 use kernscope_subscribers::{domain, subscribed};
 use kernscope_twins::{work_is_subscribed, work_is_wanted};
 
@@ -154,7 +155,7 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
         functions: functions::Functions::choose(&cupti),
         torch_profiler: torch_profiler::Watch::new(),
         buffers: buffers::Pool::default(),
-        dormancy: dormancy::Dormancy::default(),
+        dormancy: dormancy::Dormancy::new(is_late),
         contexts: AtomicU32::new(0),
         // What the program did before is not known.
         activity: activity::Switches::new(is_late),
@@ -176,6 +177,9 @@ fn start(process: &'static Process, is_late: bool) -> Result<(), String> {
         sampling::follow_program(cuda);
     }
     process.register(cuda);
+    if work_is_wanted() {
+        cuda.dormancy.wake(cuda);
+    }
     Ok(())
 }
 
@@ -193,7 +197,7 @@ impl Backend for Cuda {
             if let Some(counters) = self.counters.get() {
                 counters.collect(self, occasion);
             }
-            self.harvester.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).collect(self, occasion);
+            locked(&self.harvester).collect(self, occasion);
             if sampling::is_following() {
                 sampling::collect(self, occasion);
             }

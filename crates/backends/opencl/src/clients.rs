@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::Mutex;
 
 use kernscope_collector::record::{DeviceOp, UNKNOWN};
-use kernscope_collector::{PerProcess, Process, guard, runtime};
+use kernscope_collector::{PerProcess, Process, guard, locked, runtime};
 use kernscope_model::CopyKind;
 use kernscope_subscribers::launched::naming_kernel;
 use kernscope_subscribers::profiler::{Awaited, KernelShape, volume};
@@ -14,7 +14,6 @@ use kernscope_twins::{Launch, Span, Timeline, TwinCall, opencl};
 use crate::cl;
 use crate::commands::Work;
 use crate::functions::{Action, Function, index};
-use crate::pending::lock;
 
 /// Makes `call` between the entry and the exit of its twin. It gets the client's correlation id, or zero.
 ///
@@ -62,7 +61,7 @@ fn lasting(name: &[u8]) -> &'static [u8] {
     if LAST.get() != name
         && let Some(process) = Process::existing()
     {
-        let mut names = lock(NAMES.get(process, |_| {}));
+        let mut names = locked(NAMES.get(process, |_| {}));
         LAST.set(names.get(name).copied().unwrap_or_else(|| name.to_vec().leak()));
         names.insert(LAST.get());
     }
@@ -145,7 +144,7 @@ impl ClientCommand {
     pub fn deliver(&self, op: &DeviceOp) {
         let queue = (op.device.ordinal, op.stream);
         let times = {
-            let mut timeline = lock(self.timeline);
+            let mut timeline = locked(self.timeline);
             if op.sync_device != 0 {
                 timeline.observe(queue.0, op.sync_device, self.launch.at_ns, self.queued_by_ns);
             }

@@ -1,10 +1,10 @@
 //! Commands whose events we hold, until they finish.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, MutexGuard, TryLockError};
+use std::sync::{Mutex, TryLockError};
 
 use kernscope_collector::record::{DeviceOp, Record};
-use kernscope_collector::{Process, emit};
+use kernscope_collector::{Process, emit, locked};
 use kernscope_model::Counter;
 use kernscope_subscribers::count_lost;
 
@@ -39,14 +39,10 @@ pub struct Pending {
     backlog: Mutex<VecDeque<Command>>,
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
 impl Pending {
     #[inline]
     pub fn push(&self, process: &Process, command: Command) {
-        let mut incoming = lock(&self.incoming);
+        let mut incoming = locked(&self.incoming);
         if incoming.try_reserve(1).is_ok() {
             return incoming.push_back(command);
         }
@@ -62,7 +58,7 @@ impl Pending {
             Err(TryLockError::WouldBlock) => return false,
         };
         {
-            let mut incoming = lock(&self.incoming);
+            let mut incoming = locked(&self.incoming);
             if backlog.is_empty() {
                 std::mem::swap(&mut *backlog, &mut *incoming);
             } else if backlog.try_reserve(incoming.len()).is_ok() {

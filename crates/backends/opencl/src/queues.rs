@@ -6,12 +6,12 @@ use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
 use kernscope_collector::record::{DeviceKey, Record};
-use kernscope_collector::{Backend, Occasion, PerProcess, Process, emit, runtime};
+use kernscope_collector::{Backend, Occasion, PerProcess, Process, emit, locked, runtime};
 use kernscope_subscribers::devices;
 use kernscope_twins::Timeline;
 
 use crate::functions::index;
-use crate::pending::{Pending, Reach, lock};
+use crate::pending::{Pending, Reach};
 use crate::{cl, measure};
 
 /// Most programs wait for their queues more often than this, and so harvest them themselves.
@@ -100,7 +100,7 @@ impl Queues {
     }
 
     pub fn device_at(&self, key: DeviceKey) -> Option<usize> {
-        lock(&self.devices).get(usize::from(key.ordinal)).copied()
+        locked(&self.devices).get(usize::from(key.ordinal)).copied()
     }
 
     /// As [`Self::device_key`], but it describes only a device that is new.
@@ -108,7 +108,7 @@ impl Queues {
     /// # Safety
     /// `device` is live.
     pub unsafe fn known_device_key(&self, device: usize) -> DeviceKey {
-        let known = lock(&self.devices).iter().position(|&known| known == device);
+        let known = locked(&self.devices).iter().position(|&known| known == device);
         let key = known.map(|ordinal| DeviceKey { runtime: runtime::OPENCL, ordinal: ordinal as u16 });
         // SAFETY: the caller's promise.
         key.unwrap_or_else(|| unsafe { self.device_key(device) })
@@ -120,7 +120,7 @@ impl Queues {
     /// `device` is live.
     pub unsafe fn device_key(&self, device: usize) -> DeviceKey {
         let ordinal = {
-            let mut devices = lock(&self.devices);
+            let mut devices = locked(&self.devices);
             devices.iter().position(|&known| known == device).unwrap_or_else(|| {
                 devices.push(device);
                 devices.len() - 1

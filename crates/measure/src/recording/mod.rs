@@ -8,12 +8,12 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use kernscope_collector::record::Record;
-use kernscope_collector::{Backend, Occasion, PerProcess, Process, with_emitter};
+use kernscope_collector::{Backend, Occasion, PerProcess, Process, locked, with_emitter};
 use kernscope_ring::linkage;
 use kernscope_ring::measured::{Measured, Tally};
 
 use self::sink::RingSink;
-use crate::{Modes, RefusalKind, Request, Session, conflicts, locked, registry};
+use crate::{Modes, RefusalKind, Request, Session, conflicts, registry};
 
 pub(crate) fn request() -> Option<&'static Request> {
     static REQUEST: OnceLock<Option<Request>> = OnceLock::new();

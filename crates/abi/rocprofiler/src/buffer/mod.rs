@@ -11,13 +11,12 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::starting_thread;
+use kernscope_collector::{locked, starting_thread};
 use kernscope_rocprofiler_types::*;
 use kernscope_subscribers::fork;
 
 use self::batch::Batch;
 pub use self::batch::Payloads;
-use crate::locked;
 
 /// After this a waiter carries on, since the callback may be waiting for it. A producer then takes more memory.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);

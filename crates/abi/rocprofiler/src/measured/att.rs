@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_collector::locked;
 use kernscope_measure::{DeviceKey, InstructionCount, Selection};
 use kernscope_rocprofiler_types::att_parameter::*;
 use kernscope_rocprofiler_types::instruction_counts::{CUT, Header, MAGIC, Row, VERSION};
@@ -13,7 +14,6 @@ use kernscope_rocprofiler_types::*;
 use super::objects::{Listing, Object};
 use super::{State, failure, setting};
 use crate::buffer::Buffer;
-use crate::locked;
 
 const MIB: usize = 1 << 20;
 

@@ -1,6 +1,6 @@
 //! Code-object capture. Loads are followed for as long as any capture exists, so that a start knows of them.
 
-use kernscope_collector::{Process, runtime};
+use kernscope_collector::{Process, locked, runtime};
 use kernscope_measure::profilers;
 use kernscope_rocprofiler_types::*;
 
@@ -8,7 +8,6 @@ use super::objects::{Capture, Listing};
 use super::{failure, state};
 use crate::arguments::out;
 use crate::ids::next_record_id;
-use crate::locked;
 
 fn with_capture<R>(id: u64, work: impl FnOnce(&mut Capture) -> R) -> Outcome<R> {
     locked(&state()?.objects).captures.get_mut(&id).map(work).ok_or(Error::InvalidArguments)

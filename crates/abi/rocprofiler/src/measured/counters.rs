@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
+use kernscope_collector::locked;
 use kernscope_measure::{
     BlockEvent, DeviceKey, Listed, ListedKind, Measurement, Refusal, RefusalKind, Target, Usage, definitions,
     profilers,
@@ -14,7 +15,7 @@ use kernscope_rocprofiler_types::*;
 use super::{failure, state};
 use crate::arguments::out;
 use crate::lifecycle::initialized;
-use crate::{agents, locked, sessions};
+use crate::{agents, sessions};
 
 pub fn metric_files() -> Vec<PathBuf> {
     std::env::var_os("ROCPROFILER_METRICS_PATH")

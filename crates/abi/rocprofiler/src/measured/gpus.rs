@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, OnceLock};
 
+use kernscope_collector::locked;
 use kernscope_measure::{Refusal, RefusalKind, Target, targets};
 use kernscope_ring::loaded;
 use kernscope_rocprofiler_types::*;
 
 use super::failure;
-use crate::locked;
 
 /// Registers the back ends of runtimes that started without loading us.
 pub static JOIN_RUNNING_RUNTIMES: OnceLock<fn()> = OnceLock::new();

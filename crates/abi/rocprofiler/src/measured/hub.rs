@@ -6,12 +6,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 use kernscope_measure::{Refusal, RefusalKind, Session};
 
 use super::router::{Client, Router};
 use super::{State, wish};
-use crate::locked;
 use crate::report::lose;
 
 const LONGEST_WAIT_FOR_TURN: Duration = Duration::from_secs(30);

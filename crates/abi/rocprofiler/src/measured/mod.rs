@@ -19,7 +19,7 @@ mod wish;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
-use kernscope_collector::{PerProcess, Process, expect_clients};
+use kernscope_collector::{PerProcess, Process, expect_clients, locked};
 use kernscope_measure::{Refusal, RefusalKind};
 use kernscope_rocprofiler_types::*;
 
@@ -33,7 +33,6 @@ pub use self::totals::*;
 use self::wish::Subject;
 pub use self::wish::{Wish, read_filter};
 use crate::filters::Feed;
-use crate::locked;
 use crate::report::explain;
 
 /// A forked child has its own.

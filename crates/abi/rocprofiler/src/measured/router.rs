@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use kernscope_collector::Process;
+use kernscope_collector::{Process, locked};
 use kernscope_measure::{
     self as measure, CodeObject, Device, DeviceKey, Dispatch, Grain, InstructionCount, Loss, Measurement,
     Refusal, Selection, Selector, Sink,
@@ -16,7 +16,7 @@ use super::{State, att, counters};
 use crate::dispatches::profiler_record;
 use crate::filters::Feed;
 use crate::report::{lose, say};
-use crate::{agents, clock, locked};
+use crate::{agents, clock};
 
 /// Samples come soon after their dispatch, so older ids can be forgotten.
 const MOST_SAMPLED_DISPATCHES: usize = 1 << 16;

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_measure::{DeviceTotals, Usage, definitions};
 use kernscope_rocprofiler_types::*;
 
 use super::{counters, refused, state};
 use crate::arguments::strings;
 use crate::ids::next_session_id;
-use crate::locked;
 
 struct Session {
     names: Vec<String>,

@@ -24,7 +24,7 @@ impl Library {
         let mut found = None::<Self>;
         // SAFETY: `inspect` takes this type of data, and the path is a C string.
         unsafe {
-            kernscope_ring::loaded::between_forks(|| {
+            kernscope_ring::forks::between_forks(|| {
                 libc::dl_iterate_phdr(Some(inspect), (&raw mut found).cast());
             });
             let library = found?;

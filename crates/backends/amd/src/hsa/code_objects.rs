@@ -2,13 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 use kernscope_subscribers::ids::hsa_event::{CODEOBJ, KSYMBOL};
 
 use super::measure::Loaded;
 use super::table::{SUCCESS, Slots, Status, call, wrap};
 use super::{Hsa, events};
-use crate::lock;
 
 const SYMBOL_KIND: u32 = 0;
 const SYMBOL_NAME_LENGTH: u32 = 1;
@@ -98,7 +97,7 @@ pub struct Kernels(Mutex<foldhash::HashMap<u64, Arc<[u8]>>>);
 
 impl Kernels {
     pub fn name(&self, object: u64) -> Option<Arc<[u8]>> {
-        lock(&self.0).get(&object).cloned()
+        locked(&self.0).get(&object).cloned()
     }
 }
 
@@ -143,9 +142,10 @@ fn report(executable: u64, unloading: bool) {
     }
     for (object, mut name) in guard(|| kernels_of(executable)).unwrap_or_default() {
         if unloading {
-            lock(&hsa.kernels.0).remove(&object);
+            locked(&hsa.kernels.0).remove(&object);
         } else {
-            lock(&hsa.kernels.0).insert(object, name.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(&name).into());
+            locked(&hsa.kernels.0)
+                .insert(object, name.strip_suffix(DESCRIPTOR_SUFFIX).unwrap_or(&name).into());
         }
         let name_length = name.len() as u32;
         name.push(0);

@@ -7,14 +7,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use kernscope_collector::record::{DeviceOp, Record};
-use kernscope_collector::{Occasion, Process, emit, with_emitter};
+use kernscope_collector::{Occasion, Process, emit, locked, with_emitter};
 use kernscope_model::Counter;
 use kernscope_subscribers::{ActivityRecord, announce, count_lost, retract};
 
 use super::Hsa;
 use super::dispatches::ForProfiler;
 use super::signals::{Lease, Purpose};
-use crate::lock;
 use crate::recording::Moment;
 
 /// Each holds a signal. Work past this many is passed on untimed, and counted.
@@ -60,7 +59,7 @@ impl PendingWork {
             return None;
         }
         crate::collect_regularly();
-        let has_room = lock(&self.list).len() < MOST_PENDING;
+        let has_room = locked(&self.list).len() < MOST_PENDING;
         let lease = has_room.then(|| hsa.signals.lease(hsa, purpose)).flatten();
         if lease.is_none() {
             report.count_untimed();
@@ -72,7 +71,7 @@ impl PendingWork {
         if report.for_clients.is_some() {
             announce();
         }
-        lock(&self.list).push((lease, report));
+        locked(&self.list).push((lease, report));
     }
 
     pub fn deliver_finished(&self) {
@@ -80,7 +79,7 @@ impl PendingWork {
         OWN_DELIVERIES.set(OWN_DELIVERIES.get() + 1);
         if !self.is_closed.load(SeqCst) {
             let finished: Vec<_> =
-                lock(&self.list).extract_if(.., |(lease, _)| lease.has_finished()).collect();
+                locked(&self.list).extract_if(.., |(lease, _)| lease.has_finished()).collect();
             // The program comes first: a client's pool may keep us waiting.
             finished.iter().for_each(|(lease, _)| lease.settle());
             let now = Moment::now();
@@ -101,7 +100,7 @@ impl PendingWork {
     /// On a tick, only the oldest kernel of each stream: it is the one that may be stuck.
     pub fn report_in_flight(&self, occasion: Occasion) {
         // The lock keeps each of these ahead of its kernel's completion.
-        let list = lock(&self.list);
+        let list = locked(&self.list);
         let mut reported = foldhash::HashSet::default();
         for (_, report) in list.iter() {
             if let (Some(op), Some(name)) = (&report.for_recording, &report.kernel)
@@ -119,7 +118,7 @@ impl PendingWork {
     pub fn close(&self) {
         self.is_closed.store(true, SeqCst);
         self.await_other_deliveries();
-        for (_, report) in lock(&self.list).drain(..) {
+        for (_, report) in locked(&self.list).drain(..) {
             report.for_clients.inspect(|_| retract());
             count_lost((report.for_clients.is_some() || report.for_profiler.is_some()).into());
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use kernscope_collector::{Process, guard};
+use kernscope_collector::{Process, guard, locked};
 use kernscope_subscribers::{domain, names, profiler, subscribed, thread};
 
 use super::agents::Agent;
@@ -14,7 +14,7 @@ use super::packets::{self, Packet, Packets};
 use super::table::{RUNTIME, SUCCESS, Slots, Status, call, wrap};
 use super::{Hsa, measure};
 use crate::caller::Caller;
-use crate::{lock, recording};
+use crate::recording;
 
 /// The device has one such queue, which all its users share.
 const COOPERATIVE: u32 = 2;
@@ -43,7 +43,7 @@ impl Queue {
 
     /// Packets come in the order of their indices.
     pub fn caller_of(&self, index: u64) -> Caller {
-        let mut claims = lock(&self.claims);
+        let mut claims = locked(&self.claims);
         while claims.front().is_some_and(|(places, _)| places.end <= index) {
             claims.pop_front();
         }
@@ -56,7 +56,7 @@ pub struct Queues(Mutex<Vec<Arc<Queue>>>);
 
 impl Queues {
     fn find(&self, address: u64) -> Option<Arc<Queue>> {
-        lock(&self.0).iter().find(|queue| queue.address == address).cloned()
+        locked(&self.0).iter().find(|queue| queue.address == address).cloned()
     }
 }
 
@@ -120,14 +120,14 @@ unsafe extern "C" fn hsa_queue_create(
         let queue = Arc::new(Queue { address, id, agent, architecture, claims: Mutex::default(), backlog });
         call!(hsa_amd_profiling_set_profiler_enabled(address, 1));
         call!(hsa_amd_queue_intercept_register(address, on_packets as *const (), Arc::as_ptr(&queue)));
-        lock(&hsa.queues.0).push(queue);
+        locked(&hsa.queues.0).push(queue);
     }
     SUCCESS
 }
 
 unsafe extern "C" fn hsa_queue_destroy(address: u64) -> Status {
     let _kept_until_destroyed = Hsa::running().and_then(|hsa| {
-        let mut queues = lock(&hsa.queues.0);
+        let mut queues = locked(&hsa.queues.0);
         queues.iter().position(|queue| queue.address == address).map(|place| queues.swap_remove(place))
     });
     // SAFETY: the argument is the program's.
@@ -156,7 +156,7 @@ fn claim(address: u64, places: Range<u64>) -> Option<()> {
     let caller = Some(Caller::current()).filter(|caller| caller.correlation != 0)?;
     let queue = Hsa::running()?.queues.find(address)?;
     Caller { has_submitted: true, ..caller }.make_current();
-    lock(&queue.claims).push_back((places, Caller { thread: thread::id(), ..caller }));
+    locked(&queue.claims).push_back((places, Caller { thread: thread::id(), ..caller }));
     Some(())
 }
 
@@ -178,7 +178,7 @@ unsafe extern "C" fn on_packets(
                 packets.extend([*packet]);
             }
             let make_room = |backlog: &Mutex<Backlog>| {
-                guard(|| lock(backlog).make_room(Hsa::running()?, packets.len() as u64)).flatten()
+                guard(|| locked(backlog).make_room(Hsa::running()?, packets.len() as u64)).flatten()
             };
             // In one call: HSA 5.2 crashes at a second.
             let marker = queue.backlog.as_ref().and_then(make_room);

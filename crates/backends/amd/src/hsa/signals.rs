@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
+
 use super::Hsa;
 use super::table::{SUCCESS, Slots, Status, call, wrap};
-use crate::lock;
 
 /// Such a signal raises no interrupt, and so takes none of the driver's 4,096 events.
 const ATTRIBUTE_GPU_ONLY: u64 = 1;
@@ -49,7 +50,7 @@ pub struct Signals {
 
 impl Signals {
     pub fn lease(&self, hsa: &'static Hsa, purpose: Purpose) -> Option<Arc<Lease>> {
-        let spare = lock(&self.spare[purpose as usize]).pop();
+        let spare = locked(&self.spare[purpose as usize]).pop();
         let handle = spare.or_else(|| {
             let (mut handle, attributes) =
                 (0u64, if purpose == Purpose::Copy { 0 } else { ATTRIBUTE_GPU_ONLY });
@@ -70,24 +71,24 @@ impl Signals {
             _ if signal == 0 => None,
             Some(lease) => {
                 self.has_substituted.store(true, Release);
-                lock(&self.substitutes).insert(signal, lease.clone())
+                locked(&self.substitutes).insert(signal, lease.clone())
             }
-            None if self.has_substituted.load(Acquire) => lock(&self.substitutes).remove(&signal),
+            None if self.has_substituted.load(Acquire) => locked(&self.substitutes).remove(&signal),
             None => None,
         };
     }
 
     /// Some builds of HSA complain, on the program's standard error, of signals that outlive it.
     pub fn destroy_unused(&self) {
-        drop(std::mem::take(&mut *lock(&self.substitutes)));
-        for handle in self.spare.iter().flat_map(|spare| std::mem::take(&mut *lock(spare))) {
+        drop(std::mem::take(&mut *locked(&self.substitutes)));
+        for handle in self.spare.iter().flat_map(|spare| std::mem::take(&mut *locked(spare))) {
             // SAFETY: the signal is ours, and no lease has it.
             unsafe { call!(hsa_signal_destroy(handle)) };
         }
     }
 
     fn substitute(&self, signal: u64) -> Option<Arc<Lease>> {
-        self.has_substituted.load(Acquire).then(|| lock(&self.substitutes).get(&signal).cloned())?
+        self.has_substituted.load(Acquire).then(|| locked(&self.substitutes).get(&signal).cloned())?
     }
 }
 
@@ -155,7 +156,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        lock(&self.hsa.signals.spare[self.purpose as usize]).push(self.handle);
+        locked(&self.hsa.signals.spare[self.purpose as usize]).push(self.handle);
     }
 }
 

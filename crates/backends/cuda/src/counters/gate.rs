@@ -8,7 +8,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use super::lock;
+use kernscope_collector::locked;
 
 pub trait Contents: Default {
     /// Whether a launch would be measured now.
@@ -55,7 +55,7 @@ impl<T> Gate<T> {
     }
 
     pub fn is_owned(&self) -> bool {
-        lock(&self.state).is_owned
+        locked(&self.state).is_owned
     }
 }
 
@@ -69,13 +69,13 @@ impl<T: Contents> Gate<T> {
 
     /// For a launch that must not be measured.
     pub fn share(&self, mut disarm: impl FnMut(&mut T)) -> Share<'_, T> {
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         loop {
             if state.is_owned || state.claims > 0 {
                 state = self.sleep(state, Self::LONG);
             } else if state.contents.is_armed() {
                 disarm(&mut self.take(state));
-                state = lock(&self.state);
+                state = locked(&self.state);
             } else {
                 state.sharers += 1;
                 return Share(self);
@@ -86,7 +86,7 @@ impl<T: Contents> Gate<T> {
     /// For a launch to be measured. An owner is waited for, but sharers only so long: one may be
     /// blocked on work that this thread has yet to submit.
     pub fn own(&self, patience: Duration) -> Option<Turn<'_, T>> {
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         let mut deadline = None;
         state.claims += 1;
         loop {
@@ -112,7 +112,7 @@ impl<T: Contents> Gate<T> {
     /// For work on the profiler that arms nothing, and so need not wait for sharers.
     pub fn visit(&self, patience: Duration) -> Option<Turn<'_, T>> {
         let began = Instant::now();
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         while state.is_owned {
             state = self.sleep(state, patience.checked_sub(began.elapsed())?.min(Self::LONG));
         }
@@ -122,7 +122,7 @@ impl<T: Contents> Gate<T> {
 
 impl<T> Drop for Share<'_, T> {
     fn drop(&mut self) {
-        let mut state = lock(&self.0.state);
+        let mut state = locked(&self.0.state);
         state.sharers -= 1;
         self.0.wake(state);
     }
@@ -130,7 +130,7 @@ impl<T> Drop for Share<'_, T> {
 
 impl<T: Contents> Drop for Turn<'_, T> {
     fn drop(&mut self) {
-        let mut state = lock(&self.gate.state);
+        let mut state = locked(&self.gate.state);
         std::mem::swap(&mut state.contents, &mut self.contents);
         state.is_owned = false;
         self.gate.wake(state);

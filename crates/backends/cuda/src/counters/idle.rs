@@ -4,8 +4,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::driver::types::{ERROR_NOT_READY, EVENT_DISABLE_TIMING, Handle};
-use crate::driver::{self, Failure, written};
+use crate::driver::types::{EVENT_DISABLE_TIMING, Handle};
+use crate::driver::{self, written};
+use crate::waiting::is_pending;
 
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -13,11 +14,6 @@ pub const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Idleness {
     /// A context, and an event behind work of it that outlasted our patience.
     stuck: Option<(Handle, Handle)>,
-}
-
-fn is_pending(event: Handle) -> bool {
-    // SAFETY: it is one of our events, in a context that lives.
-    matches!(unsafe { driver::get().query_event(event) }, Err(Failure { status: ERROR_NOT_READY, .. }))
 }
 
 impl Idleness {

@@ -3,11 +3,11 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use kernscope_collector::locked;
 use kernscope_measure::{Measurement, Refusal, RefusalKind};
 
 use super::gate::{Contents, Gate, Share};
 use super::idle::{Idleness, PATIENCE};
-use super::lock;
 use super::outbox::{Outbox, Selected};
 use super::range_profiler::RangeProfiler;
 use super::schedule::Schedule;
@@ -94,7 +94,7 @@ impl Meter {
         // SAFETY: the caller's promise.
         match unsafe { self.arm(bench, context, &launch.measurement) } {
             Ok(true) => {
-                let mut batch = lock(&self.batch);
+                let mut batch = locked(&self.batch);
                 batch.began.get_or_insert_with(Instant::now);
                 batch.latest = Some(Instant::now());
                 batch.launches.push(launch);
@@ -112,7 +112,7 @@ impl Meter {
 
     /// The launch that was expected has returned. One that failed made no range.
     pub fn launched(&self, bench: &mut Bench, succeeded: bool) {
-        let failed = if succeeded { None } else { lock(&self.batch).launches.pop() };
+        let failed = if succeeded { None } else { locked(&self.batch).launches.pop() };
         if let Some(launch) = failed {
             self.outbox.lose(&launch.measurement, 1, "that CUDA refused");
         }
@@ -145,7 +145,7 @@ impl Meter {
         };
         match &bench.open {
             Some(open) if !suits(open) => self.close(bench),
-            Some(open) if lock(&self.batch).launches.len() >= open.profiler.capacity || self.is_due() => {
+            Some(open) if locked(&self.batch).launches.len() >= open.profiler.capacity || self.is_due() => {
                 self.settle(bench)
             }
             _ => {}
@@ -192,13 +192,13 @@ impl Meter {
     }
 
     pub fn is_due(&self) -> bool {
-        lock(&self.batch).began.is_some_and(|began| began.elapsed() > LONGEST_HOLD)
+        locked(&self.batch).began.is_some_and(|began| began.elapsed() > LONGEST_HOLD)
     }
 
     /// Moves all results to the outbox, and leaves the profiler disarmed.
     pub fn settle(&self, bench: &mut Bench) {
         let Some(open) = &mut bench.open else { return };
-        if lock(&self.batch).began.is_none() && !open.profiler.is_armed() {
+        if locked(&self.batch).began.is_none() && !open.profiler.is_armed() {
             return;
         }
         // SAFETY: an open profiler's context lives.
@@ -210,12 +210,12 @@ impl Meter {
         };
         exit::precede_handlers(Milestone::Evaluated);
         // Ranges have no names, so with one too many or too few, none can be trusted.
-        let launched = lock(&self.batch).launches.len();
+        let launched = locked(&self.batch).launches.len();
         if ranges.len() != launched {
             let reason = format!("CUPTI measured {} kernels of {launched}", ranges.len());
             return self.fail(bench, &Refusal::new(RefusalKind::Failed, reason));
         }
-        let batch = std::mem::take(&mut *lock(&self.batch));
+        let batch = std::mem::take(&mut *locked(&self.batch));
         for (launch, (duration_ns, values)) in batch.launches.into_iter().zip(ranges) {
             self.outbox.values(launch, duration_ns, values);
         }
@@ -229,7 +229,7 @@ impl Meter {
 
     /// Counts the launches that have no values yet as lost.
     pub fn abandon(&self, which: &str) {
-        let batch = std::mem::take(&mut *lock(&self.batch));
+        let batch = std::mem::take(&mut *locked(&self.batch));
         if let Some(first) = batch.launches.first() {
             self.outbox.lose(&first.measurement, batch.launches.len(), which);
         }
@@ -249,7 +249,7 @@ impl Meter {
 
     /// Names the kernel that is being measured, for a program that may never get further.
     pub fn warn_of_stall(&self) {
-        let mut batch = lock(&self.batch);
+        let mut batch = locked(&self.batch);
         let is_stalled = batch.latest.take_if(|latest| latest.elapsed() > PATIENCE).is_some();
         let stalled = batch.launches.last().filter(|_| is_stalled);
         let stalled = stalled.map(|launch| (Arc::clone(&launch.measurement), launch.kernel.clone()));

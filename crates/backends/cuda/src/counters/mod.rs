@@ -18,10 +18,10 @@ pub mod schedule;
 use std::cell::Cell;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use kernscope_collector::Occasion;
+use kernscope_collector::{Occasion, locked};
 use kernscope_measure::{Plan, Refusal, RefusalKind, Session, Terms};
 
 use self::captures::Captures;
@@ -64,10 +64,6 @@ pub(crate) struct Counters {
     graphs: Graphs,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
 pub fn check(cupti: &Cupti, chip: &str, plan: &Plan) -> Result<Terms, Refusal> {
     range_profiler::require(cupti)?;
     if plan.overlap {
@@ -107,13 +103,13 @@ pub(crate) fn watch(cuda: &'static Cuda) -> &'static Counters {
 
 impl Counters {
     pub fn start(&self, session: Arc<Session>) {
-        let mut current = lock(&self.session);
+        let mut current = locked(&self.session);
         *current = Some(session);
         self.in_use.store(true, SeqCst);
     }
 
     pub fn stop(&self) {
-        let session = lock(&self.session).take();
+        let session = locked(&self.session).take();
         self.settle_all(idle::PATIENCE, Meter::settle);
         // A client may stop from an exit handler, when the profiler's context and libraries are gone.
         if !exit::has_begun() {
@@ -127,7 +123,7 @@ impl Counters {
     }
 
     fn session(&self) -> Option<Arc<Session>> {
-        lock(&self.session).clone()
+        locked(&self.session).clone()
     }
 
     fn meters(&self) -> impl Iterator<Item = &'static Meter> {
@@ -185,14 +181,14 @@ impl Counters {
         if self.is_closed() || self.session().is_some() || !self.meters().all(close) {
             return false;
         }
-        let session = lock(&self.session);
+        let session = locked(&self.session);
         self.in_use.store(session.is_some(), SeqCst);
         session.is_none()
     }
 
     pub fn collect(&self, cuda: &Cuda, occasion: Occasion) {
         if occasion == Occasion::Final || exit::has_begun() {
-            let session = lock(&self.session).take();
+            let session = locked(&self.session).take();
             drop(session);
             return self.settle_all(FLUSH_PATIENCE, Meter::settle);
         }

@@ -6,10 +6,8 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 use kernscope_measure::{Dispatch, Loss, Measurement, Refusal, Value};
-
-use super::lock;
 
 /// A launch that is to be measured.
 pub struct Selected {
@@ -37,7 +35,7 @@ thread_local! {
 
 impl Outbox {
     fn post(&self, measurement: &Arc<Measurement>, message: Message) {
-        lock(&self.messages).push((Arc::clone(measurement), message));
+        locked(&self.messages).push((Arc::clone(measurement), message));
     }
 
     pub fn values(&self, mut launch: Selected, duration_ns: Option<u64>, values: Vec<Value>) {
@@ -60,7 +58,7 @@ impl Outbox {
 
     pub fn deliver(&self) {
         let messages = {
-            let mut messages = lock(&self.messages);
+            let mut messages = locked(&self.messages);
             if messages.is_empty() {
                 return;
             }

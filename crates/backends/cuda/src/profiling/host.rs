@@ -10,7 +10,7 @@ use kernscope_measure::{Refusal, RefusalKind, Value};
 
 use super::parameters::*;
 use crate::cupti::Cupti;
-use crate::sampling::wait_until;
+use crate::waiting::wait_until;
 
 /// Numbered as CUPTI's profiler types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,12 +10,13 @@ use kernscope_collector::TickSource;
 use kernscope_measure::{Loss, Measurement, Refusal, RefusalKind};
 
 use super::findings::Findings;
-use super::gate::{Closed, wait_until};
+use super::gate::Closed;
 use super::pc::PcSampler;
 use super::periodic::Periodic;
 use super::sass::InstructionCounter;
 use super::{Run, exit, idle, patched_graphs};
 use crate::Cuda;
+use crate::waiting::wait_until;
 
 /// The longest that the program waits for its own kernels on our account.
 pub const PATIENCE: Duration = Duration::from_secs(10);

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use kernscope_collector::locked;
 use kernscope_measure::{CodeObject, Loss, Measurement};
 
 use super::layout::{CubinCrc, Module};
-use super::locked;
 use crate::Cuda;
 use crate::layout::SUCCESS;
 

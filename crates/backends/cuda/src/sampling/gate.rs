@@ -6,26 +6,15 @@
 use std::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::waiting::wait_until;
 
 /// Longer than the gate is ever closed, unless the driver is stuck.
 const LONGEST_CLOSURE: Duration = Duration::from_secs(20);
 
 thread_local! {
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether `is_so` came true within `limit`.
-pub fn wait_until(limit: Duration, mut is_so: impl FnMut() -> bool) -> bool {
-    let mut began = None;
-    while !is_so() {
-        let waited = began.get_or_insert_with(Instant::now).elapsed();
-        if waited >= limit {
-            return false;
-        }
-        std::thread::sleep((waited / 8).min(Duration::from_millis(1)).max(Duration::from_micros(10)));
-    }
-    true
 }
 
 pub struct Gate {

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use super::LAST_WAIT;
-use super::gate::{Closed, wait_until};
-use crate::driver::types::{ERROR_NOT_FOUND, ERROR_NOT_READY, EVENT_DISABLE_TIMING, Handle};
+use super::gate::Closed;
+use crate::driver::types::{ERROR_NOT_FOUND, EVENT_DISABLE_TIMING, Handle};
 use crate::driver::{self, Failure, written};
+use crate::waiting::{is_pending, wait_until};
 
 /// In this mode a thread's calls leave other threads' captures alone.
 const CAPTURE_MODE_RELAXED: u32 = 2;
@@ -37,9 +38,7 @@ pub fn await_idle(_: &Closed, context: Handle, limit: Duration) -> bool {
             Err(Failure { status: ERROR_NOT_FOUND, .. }) => {
                 limit >= LAST_WAIT && driver.synchronize_context().is_ok()
             }
-            _ => wait_until(limit, || {
-                !matches!(driver.query_event(event), Err(Failure { status: ERROR_NOT_READY, .. }))
-            }),
+            _ => wait_until(limit, || !is_pending(event)),
         };
         let _ = driver.destroy_event(event);
         is_idle

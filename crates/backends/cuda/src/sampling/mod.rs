@@ -19,26 +19,28 @@ mod patched_graphs;
 mod pc;
 mod periodic;
 pub(crate) mod pm_device;
+mod resources;
 mod sass;
 mod sass_device;
 
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use kernscope_collector::Occasion;
+use kernscope_collector::{Occasion, locked};
 use kernscope_measure::{Device, Measurement, Modes, Plan, Refusal, RefusalKind, Session, Terms};
 
 use self::context::{Context, PATIENCE};
 use self::cubins::Cubins;
 use self::findings::Findings;
-pub(crate) use self::gate::wait_until;
 use self::gate::{Closed, Gate};
-pub(crate) use self::hooks::{follow_program, is_following, on_call, on_resource};
+pub(crate) use self::hooks::{follow_program, is_following, on_call};
 use self::layout::{PcEnable, PmEnable, SassEnable};
+pub(crate) use self::resources::on_resource;
 use crate::callbacks::unrecorded;
 use crate::cupti::Cupti;
 use crate::profiling::devices;
+use crate::waiting::wait_until;
 use crate::{Cuda, IN_INJECTION, driver};
 
 /// How long the helper thread waits for the GPU when the process may be about to end.
@@ -63,10 +65,6 @@ struct State {
     contexts: Vec<Arc<Context>>,
     /// Contexts that this run leaves alone.
     passed_over: Vec<usize>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 /// As `vec!`, without aborting the program when memory is short.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::locked;
+use kernscope_collector::locked;
+
 use crate::driver::types::Handle;
 
 /// Each graph's context, and whether it is still patched.

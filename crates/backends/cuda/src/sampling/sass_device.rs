@@ -4,10 +4,10 @@
 
 use std::sync::Mutex;
 
+use kernscope_collector::locked;
 use kernscope_measure::Refusal;
 
 use super::layout::{SASS_WHOLE_GPU, SassChoice, SassConfigure, SassUnconfigure};
-use super::locked;
 use crate::cupti::Cupti;
 use crate::driver::types::Handle;
 

@@ -4,11 +4,11 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_collector::locked;
 use kernscope_measure::{CodeObject, Loss, Measurement};
 
 use crate::cl;
 use crate::functions::index;
-use crate::pending::lock;
 
 /// The ids of those that have been stored, by program.
 #[derive(Default)]
@@ -22,7 +22,7 @@ impl Binaries {
         // SAFETY: the caller's promise.
         let program = unsafe { cl::query(index::clGetKernelInfo, kernel, cl::KERNEL_PROGRAM) }.unwrap_or(0);
         let id = IDS.fetch_add(1, Relaxed);
-        if *lock(&self.0).entry(program).or_insert(id) != id {
+        if *locked(&self.0).entry(program).or_insert(id) != id {
             return;
         }
         // SAFETY: a live kernel's program is live.
@@ -35,7 +35,7 @@ impl Binaries {
     }
 
     pub fn forget(&self, measurement: &Measurement, program: usize, tick: u64) {
-        let id = lock(&self.0).remove(&program);
+        let id = locked(&self.0).remove(&program);
         id.into_iter().for_each(|id| measurement.code_object_unloaded(id, tick));
     }
 }

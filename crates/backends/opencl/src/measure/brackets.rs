@@ -12,7 +12,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::{Process, guard};
+use kernscope_collector::{Process, guard, locked};
 use kernscope_measure::Loss;
 
 use super::State;
@@ -22,7 +22,6 @@ use super::measured::Measured;
 use super::turns::{Ticket, Turns};
 use crate::cl;
 use crate::functions::index;
-use crate::pending::lock;
 
 /// One for the process, whose CPU devices share the same cores.
 #[derive(Default)]
@@ -62,7 +61,7 @@ impl Brackets {
         // SAFETY: the caller's promise.
         let gate = unsafe { Event::user(queue) }.map(Arc::new);
         let (Some(gate), Some(enqueuing)) = (gate, lock_soon(&launch.queue.enqueuing)) else { return lose() };
-        let id = lock(&self.turns).add(Ticket::new(measured.clone(), launch.clone(), gate.clone()));
+        let id = locked(&self.turns).add(Ticket::new(measured.clone(), launch.clone(), gate.clone()));
         // SAFETY: the caller's promise.
         let Some(ready) = (unsafe { Event::of_native_kernel(queue, on_ready, id, wait_list) }) else {
             drop(enqueuing);
@@ -82,18 +81,18 @@ impl Brackets {
 
     /// Its events are released by the caller, with no lock held.
     fn remove(&self, id: usize) -> Option<Ticket> {
-        lock(&self.turns).remove(id)
+        locked(&self.turns).remove(id)
     }
 
     fn update(&self, change: impl FnOnce(&mut Turns)) {
-        change(&mut lock(&self.turns));
-        let next = || lock(&self.turns).admit();
+        change(&mut locked(&self.turns));
+        let next = || locked(&self.turns).admit();
         std::iter::from_fn(next).for_each(|gate| gate.complete());
     }
 
     pub fn collect(&self, process: &Process) {
         self.natives.release_finished();
-        let launches = lock(&self.turns).worth_asking();
+        let launches = locked(&self.turns).worth_asking();
         for (id, launch) in launches {
             if let over @ (Progress::Ran(_) | Progress::Failed) = launch.progress()
                 && let Some(ticket) = self.remove(id)
@@ -105,12 +104,12 @@ impl Brackets {
     }
 
     pub fn is_empty(&self) -> bool {
-        lock(&self.turns).is_empty()
+        locked(&self.turns).is_empty()
     }
 
     /// Opens every gate, and counts the kernels as lost.
     pub fn abandon_all(&self) {
-        let tickets = lock(&self.turns).take_all();
+        let tickets = locked(&self.turns).take_all();
         tickets.into_values().for_each(Ticket::abandon);
     }
 }
@@ -175,9 +174,9 @@ unsafe extern "C" fn on_ended(id: *const usize) {
 type Callback = extern "C" fn(usize, i32, usize);
 
 extern "C" fn on_running(_event: usize, _status: i32, id: usize) {
-    with_brackets(|brackets| lock(&brackets.turns).start(id));
+    with_brackets(|brackets| locked(&brackets.turns).start(id));
 }
 
 extern "C" fn on_complete(_event: usize, _status: i32, id: usize) {
-    with_brackets(|brackets| lock(&brackets.turns).end(id));
+    with_brackets(|brackets| locked(&brackets.turns).end(id));
 }

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
+
 use crate::cl;
 use crate::functions::index;
-use crate::pending::lock;
 
 /// Bounds the work of one pass behind a long queue.
 const MOST_UNFINISHED_IN_A_PASS: usize = 256;
@@ -94,13 +95,13 @@ pub struct Natives(Mutex<VecDeque<Arc<Event>>>);
 impl Natives {
     pub fn keep(&self, event: Event) -> Arc<Event> {
         let event = Arc::new(event);
-        lock(&self.0).push_back(event.clone());
+        locked(&self.0).push_back(event.clone());
         event
     }
 
     pub fn release_finished(&self) {
-        let (mut unfinished, held) = (Vec::new(), lock(&self.0).len());
-        let oldest = || lock(&self.0).pop_front();
+        let (mut unfinished, held) = (Vec::new(), locked(&self.0).len());
+        let oldest = || locked(&self.0).pop_front();
         // Those that are put back go last, so that one blocked queue hides no other's.
         for event in std::iter::from_fn(oldest).take(held) {
             match event.status() {
@@ -113,6 +114,6 @@ impl Natives {
                 break;
             }
         }
-        lock(&self.0).extend(unfinished);
+        locked(&self.0).extend(unfinished);
     }
 }

@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use kernscope_collector::Process;
+use kernscope_collector::{Process, locked};
 use kernscope_cpu::{Counters, Periodic, raw_clock_ns};
 use kernscope_measure::{Measurement, Refusal, Session, TickScale};
 
 use super::binaries::Binaries;
 use super::sampled::Sampled;
 use super::{State, devices, profiler};
-use crate::pending::lock;
 
 pub struct Measured {
     pub measurement: Arc<Measurement>,
@@ -84,7 +83,7 @@ impl Measured {
     }
 
     pub fn close(&self) {
-        let periodic = lock(&self.periodic).take();
+        let periodic = locked(&self.periodic).take();
         periodic.into_iter().for_each(Periodic::stop);
     }
 }

@@ -16,14 +16,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::{Occasion, PerProcess, Process};
+use kernscope_collector::{Occasion, PerProcess, Process, locked};
 use kernscope_measure::Session;
 
 pub use self::devices::is_cpu;
 pub use self::launch::launch;
 use self::measured::Measured;
 pub use self::profiler::PROFILER;
-use crate::pending::lock;
 
 /// How long a session that stops waits for its kernels.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
@@ -55,7 +54,7 @@ struct Running {
 
 impl Running {
     fn measured(&self) -> Vec<Arc<Measured>> {
-        lock(&self.devices).values().filter_map(|opened| opened.get()?.clone()).collect()
+        locked(&self.devices).values().filter_map(|opened| opened.get()?.clone()).collect()
     }
 }
 
@@ -66,23 +65,23 @@ impl State {
     }
 
     fn running(&self) -> Option<Arc<Running>> {
-        lock(&self.running).clone()
+        locked(&self.running).clone()
     }
 
     /// # Safety
     /// `device` is live.
     unsafe fn on(&self, process: &'static Process, device: usize) -> Option<Arc<Measured>> {
         let running = self.running()?;
-        let opened = lock(&running.devices).entry(device).or_default().clone();
+        let opened = locked(&running.devices).entry(device).or_default().clone();
         // SAFETY: the caller's promise.
         opened.get_or_init(|| unsafe { Measured::open(process, &running.session, device) }).clone()
     }
 
     fn start(&self, process: &'static Process, session: Arc<Session>) {
         let needs_no_launch = session.modes().periodic_counters || session.request().code_objects;
-        *lock(&self.running) = Some(Arc::new(Running { session, devices: Mutex::default() }));
+        *locked(&self.running) = Some(Arc::new(Running { session, devices: Mutex::default() }));
         IS_ON.store(true, Relaxed);
-        let used = lock(&self.devices_with_queues).clone();
+        let used = locked(&self.devices_with_queues).clone();
         if needs_no_launch && !used.is_empty() {
             for device in devices::all().into_iter().filter(|device| used.contains(device)) {
                 // SAFETY: a platform's devices are always live.
@@ -104,7 +103,7 @@ impl State {
 
     /// Kernels that are unfinished after `patience` go on unmeasured.
     fn stop(&self, process: &Process, patience: Duration) {
-        let Some(running) = lock(&self.running).take() else { return };
+        let Some(running) = locked(&self.running).take() else { return };
         IS_ON.store(false, Relaxed);
         let began = Instant::now();
         let is_over = || match self.collect(process, &running) {
@@ -130,7 +129,7 @@ pub unsafe fn queue_created(process: &'static Process, device: usize) {
     kernscope_measure::register(&PROFILER);
     let state = State::of(process);
     {
-        let mut used = lock(&state.devices_with_queues);
+        let mut used = locked(&state.devices_with_queues);
         if !used.contains(&device) {
             used.push(device);
         }

@@ -5,7 +5,7 @@
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::guard;
+use kernscope_collector::{guard, locked};
 use kernscope_cpu::{ThreadId, this_thread};
 use kernscope_measure::{Refusal, RefusalKind};
 
@@ -13,7 +13,6 @@ use super::devices;
 use super::events::Event;
 use crate::cl;
 use crate::functions::index;
-use crate::pending::lock;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -27,13 +26,13 @@ impl Workers {
     pub unsafe fn of(&self, device: usize) -> Result<Arc<[ThreadId]>, Refusal> {
         // Two roll calls at once would each hold a part of the workers, so they share one.
         static CURRENT: Mutex<Vec<(usize, Arc<Roll>)>> = Mutex::new(Vec::new());
-        if let Some(known) = lock(&self.0).get(&device) {
+        if let Some(known) = locked(&self.0).get(&device) {
             return Ok(known.clone());
         }
         // SAFETY: the caller's promise.
         let fresh = Arc::new(Roll::new(unsafe { devices::compute_units(device) } as usize));
         let roll = {
-            let mut current = lock(&CURRENT);
+            let mut current = locked(&CURRENT);
             current.retain(|(_, roll)| Instant::now() < roll.deadline);
             let shared = current.iter().find(|(called, _)| *called == device).map(|(_, roll)| roll.clone());
             shared.unwrap_or_else(|| {
@@ -58,7 +57,7 @@ impl Workers {
                 Refusal::new(RefusalKind::Busy, reason).cure("start measuring while the device is idle")
             );
         }
-        Ok(lock(&self.0).entry(device).or_insert(present.into()).clone())
+        Ok(locked(&self.0).entry(device).or_insert(present.into()).clone())
     }
 }
 
@@ -80,7 +79,7 @@ impl Roll {
         let left = self.deadline.saturating_duration_since(Instant::now());
         let is_short =
             |present: &mut Vec<_>| present.len() < self.expected && !present.contains(&self.caller);
-        let waited = self.arrival.wait_timeout_while(lock(&self.present), left, is_short);
+        let waited = self.arrival.wait_timeout_while(locked(&self.present), left, is_short);
         waited.map(|(present, _)| present.clone()).unwrap_or_default()
     }
 }
@@ -91,7 +90,7 @@ unsafe extern "C" fn answer(argument: *const usize) {
     let roll = unsafe { Arc::from_raw(argument.read_unaligned() as *const Roll) };
     guard(|| {
         if Instant::now() < roll.deadline {
-            lock(&roll.present).push(this_thread());
+            locked(&roll.present).push(this_thread());
             roll.arrival.notify_all();
             roll.await_all();
         }

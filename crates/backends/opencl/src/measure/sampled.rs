@@ -8,11 +8,11 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_cpu::{KernelObjects, Sample, Sampler, ThreadId};
 use kernscope_measure::{Loss, Measurement, PcSample, Place, Refusal, TickScale};
 
 use super::launch::{Launch, Progress};
-use crate::pending::lock;
 
 /// Threads that share an in-order queue may reach it in another order than they reached us.
 const LOOKAHEAD: usize = 64;
@@ -48,22 +48,22 @@ impl Sampled {
     pub fn watch(&self, measurement: &Measurement, launch: &Arc<Launch>) -> bool {
         let is_wanted = measurement.wants_kernel(&launch.kernel);
         if is_wanted {
-            lock(&self.incoming).push(launch.clone());
+            locked(&self.incoming).push(launch.clone());
         }
         is_wanted
     }
 
     /// Whether every sample of the launches so far has been delivered.
     pub fn is_idle(&self) -> bool {
-        !self.has_unfinished.load(Relaxed) && lock(&self.incoming).is_empty()
+        !self.has_unfinished.load(Relaxed) && locked(&self.incoming).is_empty()
     }
 
     pub fn collect(&self, measurement: &Measurement, scale: TickScale, tick: u64) {
-        let collected = &mut *lock(&self.collected);
+        let collected = &mut *locked(&self.collected);
         // In this order, so that each sample's launch is known.
         let mut samples = Vec::new();
         let lost = collected.sampler.drain(&mut samples);
-        let incoming = std::mem::take(&mut *lock(&self.incoming));
+        let incoming = std::mem::take(&mut *locked(&self.incoming));
         let (finished, running) = collected.advance(incoming);
         if !(std::mem::replace(&mut collected.has_looked, true) && finished.is_empty() && running.is_empty())
         {

@@ -7,11 +7,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_measure::{CodeObject, Loss, Measurement};
 
 use super::{Measuring, is_on};
 use crate::hsa::Hsa;
-use crate::lock;
 
 const ELF_HEADER_BYTES: u64 = 64;
 /// Read through this, an image that has been unmapped is an error and not a fault.
@@ -46,7 +46,7 @@ fn now() -> u64 {
 
 impl Objects {
     pub fn announce_all(&self, hsa: &'static Hsa) {
-        let objects = lock(&self.0).clone();
+        let objects = locked(&self.0).clone();
         objects.iter().for_each(|object| object.announce(hsa));
     }
 }
@@ -57,13 +57,13 @@ impl Measuring {
         let header = read(OWN_MEMORY, loaded.image, ELF_HEADER_BYTES);
         let object =
             Arc::new(Object { id: IDS.fetch_add(1, Relaxed), executable, loaded, header, tick: now() });
-        lock(&self.objects.0).push(object.clone());
+        locked(&self.objects.0).push(object.clone());
         object.announce(hsa);
     }
 
     pub fn unloading(&self, hsa: &'static Hsa, executable: u64) {
         let gone: Vec<_> =
-            lock(&self.objects.0).extract_if(.., |object| object.executable == executable).collect();
+            locked(&self.objects.0).extract_if(.., |object| object.executable == executable).collect();
         for object in gone {
             object.wanted_by(hsa).inspect(|measurement| measurement.code_object_unloaded(object.id, now()));
         }

@@ -15,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use kernscope_collector::locked;
 use kernscope_measure::{Measurement, Session};
 
 use self::counted::Counted;
@@ -24,7 +25,6 @@ pub use self::loaded::Loaded;
 pub use self::profiler::PROFILER;
 use super::Hsa;
 use super::agents::Agent;
-use crate::lock;
 
 /// How long a session that stops waits for its kernels.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
@@ -70,8 +70,8 @@ pub struct Measuring {
 impl Measuring {
     fn on(&self, hsa: &'static Hsa, agent: Agent) -> Option<Arc<Measured>> {
         let (session, opened) = {
-            let session = lock(&SESSION);
-            (session.clone()?, lock(&self.devices).entry(agent.handle).or_default().clone())
+            let session = locked(&SESSION);
+            (session.clone()?, locked(&self.devices).entry(agent.handle).or_default().clone())
         };
         let open = || {
             let measurement = session.on(&profiler::describe(agent))?;
@@ -93,7 +93,7 @@ impl Measuring {
 
     /// Kernels that are unfinished after `patience` are counted as lost.
     fn stop(&self, patience: Duration) {
-        let devices = std::mem::take(&mut *lock(&self.devices));
+        let devices = std::mem::take(&mut *locked(&self.devices));
         self.turns.settle(patience);
         drop(devices);
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use kernscope_collector::locked;
 use kernscope_measure::{BlockEvent, Refusal, RefusalKind, Value};
 
 use super::aqlprofile::{Context, Descriptor, Event, INFO_COMMAND_BUFFER_SIZE, INFO_PMC_DATA_SIZE, Library};
@@ -9,7 +10,6 @@ use super::buffers::Buffer;
 use crate::hsa::Hsa;
 use crate::hsa::packets::Packet;
 use crate::hsa::table::SUCCESS;
-use crate::lock;
 
 pub struct Profile {
     library: &'static Library,
@@ -107,7 +107,7 @@ pub struct Claim(&'static Claims, (u64, User));
 
 impl Claims {
     pub fn take(&'static self, agent: u64, user: User) -> Result<Claim, Refusal> {
-        let mut claims = lock(&self.0);
+        let mut claims = locked(&self.0);
         if claims.iter().any(|&(claimed, other)| claimed == agent && [user, other].contains(&User::Totals)) {
             let reason = "the GPU's counters serve either whole-device totals or a session, and are in use";
             return Err(Refusal::new(RefusalKind::Busy, reason).cure("stop the other first"));
@@ -119,7 +119,7 @@ impl Claims {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let mut claims = lock(&self.0.0);
+        let mut claims = locked(&self.0.0);
         claims.iter().position(|claim| *claim == self.1).map(|place| claims.swap_remove(place));
     }
 }

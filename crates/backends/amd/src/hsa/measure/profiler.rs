@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kernscope_collector::runtime;
+use kernscope_collector::{locked, runtime};
 use kernscope_measure::{
     Block, CounterInfo, Device, Plan, Profiler, Refusal, RefusalKind, Session, Terms, Totals, Usage,
 };
@@ -13,7 +13,7 @@ use super::totals::GpuTotals;
 use super::{IS_ON, LONGEST_WAIT, SESSION, profile};
 use crate::hsa::Hsa;
 use crate::hsa::agents::Agent;
-use crate::{lock, recording};
+use crate::recording;
 
 /// The constants that metrics name, and the agent's attributes that give them.
 const CONSTANTS: [(&str, u32); 5] = [
@@ -127,7 +127,7 @@ impl Profiler for Gpus {
     }
 
     fn start(&self, session: Arc<Session>) -> Result<(), Refusal> {
-        *lock(&SESSION) = Some(session.clone());
+        *locked(&SESSION) = Some(session.clone());
         IS_ON.store(true, Relaxed);
         Hsa::running().inspect(|hsa| hsa.measuring.start(hsa, &session));
         Ok(())
@@ -135,7 +135,7 @@ impl Profiler for Gpus {
 
     fn stop(&self) {
         IS_ON.store(false, Relaxed);
-        let _session = lock(&SESSION).take();
+        let _session = locked(&SESSION).take();
         Hsa::running().inspect(|hsa| hsa.measuring.stop(LONGEST_WAIT));
     }
 

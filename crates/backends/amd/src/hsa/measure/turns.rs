@@ -10,12 +10,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
-use kernscope_collector::{guard, starting_thread};
+use kernscope_collector::{guard, locked, starting_thread};
 use kernscope_measure::{Loss, Refusal, RefusalKind};
 
 use super::LONGEST_WAIT;
 use super::counted::Ticket;
-use crate::lock;
 
 /// A kernel that keeps its turn this long may be waiting for one that has none.
 const LONGEST_TURN: Duration = Duration::from_secs(5);
@@ -104,7 +103,7 @@ impl Turns {
     fn run(&self) {
         let mut nap = NAPS[0];
         let is_idle = |state: &mut State| state.queues.is_empty() && !state.is_closed;
-        while self.arrival.wait_while(lock(&self.state), is_idle).map_or(true, |state| !state.is_closed) {
+        while self.arrival.wait_while(locked(&self.state), is_idle).map_or(true, |state| !state.is_closed) {
             nap = if guard(|| self.step()).flatten() == Some(true) {
                 NAPS[0]
             } else {
@@ -116,7 +115,7 @@ impl Turns {
 
     /// False if the dispatch is to run unmeasured.
     pub fn enter(&self, ticket: Ticket) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = locked(&self.state);
         let measurement = &ticket.counted.measurement;
         let may_wait = measurement.terms().serialises;
         if !may_wait && state.fronts(ticket.agent).any(|entry| entry.ticket.queue != ticket.queue) {
@@ -144,9 +143,9 @@ impl Turns {
         if matches!(stepping, Err(TryLockError::WouldBlock)) {
             return None;
         }
-        let done = lock(&self.state).take_done();
+        let done = locked(&self.state).take_done();
         let values: Vec<_> = done.iter().map(|entry| entry.ticket.counted.profile.values()).collect();
-        lock(&self.state).admit();
+        locked(&self.state).admit();
         for (entry, values) in done.iter().zip(values).filter(|(entry, _)| !entry.is_lost) {
             let measurement = &entry.ticket.counted.measurement;
             match values {
@@ -177,10 +176,10 @@ impl Turns {
     pub fn settle(&self, patience: Duration) {
         let began = Instant::now();
         let is_settled =
-            || lock(&self.state).queues.iter().all(|queue| queue.back().is_none_or(|last| last.is_lost));
+            || locked(&self.state).queues.iter().all(|queue| queue.back().is_none_or(|last| last.is_lost));
         self.step_until(|| is_settled() || began.elapsed() >= patience);
         self.catch_up();
-        let unfinished: Vec<_> = (lock(&self.state).queues.iter_mut().flatten())
+        let unfinished: Vec<_> = (locked(&self.state).queues.iter_mut().flatten())
             .filter_map(|entry| (!std::mem::replace(&mut entry.is_lost, true)).then(|| entry.ticket.clone()))
             .collect();
         unfinished.iter().for_each(|ticket| ticket.counted.measurement.lost(Loss::Dispatches, 1));
@@ -191,7 +190,7 @@ impl Turns {
         if self.has_thread.load(Relaxed) {
             self.catch_up();
             let gone =
-                lock(&self.state).queues.extract_if(.., |queue| queue[0].ticket.queue == address).next();
+                locked(&self.state).queues.extract_if(.., |queue| queue[0].ticket.queue == address).next();
             for entry in gone.into_iter().flatten().filter(|entry| !entry.is_lost) {
                 entry.ticket.counted.measurement.lost(Loss::Dispatches, 1);
             }
@@ -201,7 +200,7 @@ impl Turns {
     /// Opens every gate, and ends the thread.
     pub fn close(&self) {
         let queues = {
-            let mut state = lock(&self.state);
+            let mut state = locked(&self.state);
             state.is_closed = true;
             std::mem::take(&mut state.queues)
         };

@@ -13,9 +13,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
+use kernscope_collector::locked;
 
 use self::steps::{Steps, UNUSUAL_NODES, nodes_of};
-use super::lock;
 use crate::cupti::Cupti;
 use crate::driver::types::{Handle, INSTANTIATED_FOR_DEVICE};
 use crate::driver::{self, written};
@@ -82,7 +82,7 @@ impl Graph {
                 Err(_) => {
                     let steps = Steps::read(original, &|_| true);
                     let obstacle = steps.obstacle.or(Some(UNUSUAL_NODES));
-                    *lock(&graph.state) =
+                    *locked(&graph.state) =
                         State { obstacle, steps: Some(Arc::new(steps)), ..State::default() };
                     return graph;
                 }
@@ -98,11 +98,11 @@ impl Graph {
 
     /// And what keeps them from being run.
     fn steps(&self) -> (Arc<Steps>, Option<&'static str>) {
-        let state = lock(&self.state).clone();
+        let state = locked(&self.state).clone();
         let steps = state.steps.unwrap_or_else(|| {
             // SAFETY: without a clone there are steps already.
             let steps = Arc::new(unsafe { Steps::read(self.clone, &|node| !state.disabled.contains(&node)) });
-            Arc::clone(lock(&self.state).steps.insert(steps))
+            Arc::clone(locked(&self.state).steps.insert(steps))
         });
         let obstacle = state.obstacle.or(steps.obstacle);
         (steps, obstacle)
@@ -115,7 +115,7 @@ impl Graph {
             let node = written(|ours| driver.find_in_clone(ours, node, self.clone)).ok()?;
             let changed = match change {
                 Change::Enable => {
-                    let disabled = &mut lock(&self.state).disabled;
+                    let disabled = &mut locked(&self.state).disabled;
                     let _ = if argument as u32 == 0 { disabled.insert(node) } else { disabled.remove(&node) };
                     Ok(())
                 }
@@ -145,11 +145,11 @@ impl Drop for Graph {
 
 impl Graphs {
     fn find(&self, executable: Handle) -> Option<Arc<Graph>> {
-        lock(&self.by_executable).get(&executable).cloned()
+        locked(&self.by_executable).get(&executable).cloned()
     }
 
     fn keep(&self, executable: Handle, graph: Graph) {
-        let replaced = lock(&self.by_executable).insert(executable, Arc::new(graph));
+        let replaced = locked(&self.by_executable).insert(executable, Arc::new(graph));
         drop(replaced);
     }
 
@@ -166,7 +166,7 @@ impl Graphs {
 
     /// Before the driver's call, after which another thread's graph may get the same handle.
     pub fn destroying(&self, executable: Handle) {
-        let removed = lock(&self.by_executable).remove(&executable);
+        let removed = locked(&self.by_executable).remove(&executable);
         drop(removed);
     }
 
@@ -182,16 +182,16 @@ impl Graphs {
                     let updated = Graph::copy(cupti, graph.context, *parameters, *parameters.add(1));
                     updated.unrolled_on.store(graph.unrolled_on.load(SeqCst), SeqCst);
                     // Nodes stay disabled, and the new ones cannot be matched to the old.
-                    let State { disabled, obstacle, .. } = lock(&graph.state).clone();
+                    let State { disabled, obstacle, .. } = locked(&graph.state).clone();
                     if !disabled.is_empty() || obstacle.is_some() {
-                        lock(&updated.state).obstacle = Some(UNFOLLOWED);
+                        locked(&updated.state).obstacle = Some(UNFOLLOWED);
                     }
                     return self.keep(*parameters, updated);
                 }
                 Change::Unknown => false,
                 _ => graph.change_node(change, *parameters.add(1), *parameters.add(2)).is_some(),
             };
-            let mut state = lock(&graph.state);
+            let mut state = locked(&graph.state);
             state.steps = None;
             state.obstacle = state.obstacle.or((!followed).then_some(UNFOLLOWED));
         }
@@ -199,7 +199,7 @@ impl Graphs {
 
     pub fn forget_context(&self, context: Handle) {
         let removed: Vec<_> =
-            lock(&self.by_executable).extract_if(|_, graph| graph.context == context).collect();
+            locked(&self.by_executable).extract_if(|_, graph| graph.context == context).collect();
         drop(removed);
         self.stubs.forget(context);
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex};
 
+use kernscope_collector::locked;
 use kernscope_measure::{Dispatch, Measurement};
 
 use super::Graph;
@@ -13,7 +14,7 @@ use super::steps::{Step, Steps};
 use crate::Cuda;
 use crate::counters::meter::{Bench, DEVICE_BUSY, Meter};
 use crate::counters::outbox::Selected;
-use crate::counters::{COLLECTIVES, Counters, Held, Turn, lock};
+use crate::counters::{COLLECTIVES, Counters, Held, Turn};
 use crate::driver::types::{Handle, HostNode};
 use crate::driver::{self, Failure, written};
 use crate::launch::Launch;
@@ -36,7 +37,7 @@ impl Stubs {
             // SAFETY: it is the flag below, which is never freed.
             unsafe { &*ran.cast::<AtomicBool>() }.store(true, SeqCst);
         }
-        if let Some(&stub) = lock(&self.0).get(&context) {
+        if let Some(&stub) = locked(&self.0).get(&context) {
             return Ok(stub);
         }
         let (driver, ran) = (driver::get(), &*Box::leak(Box::new(AtomicBool::new(false))));
@@ -49,11 +50,11 @@ impl Stubs {
             let _ = driver.destroy_graph(graph);
             executable?
         };
-        Ok(*lock(&self.0).entry(context).or_insert(Stub { executable, ran }))
+        Ok(*locked(&self.0).entry(context).or_insert(Stub { executable, ran }))
     }
 
     pub fn forget(&self, context: Handle) {
-        lock(&self.0).remove(&context);
+        locked(&self.0).remove(&context);
     }
 }
 
