@@ -27,7 +27,7 @@ def why(window):
 
 def test_a_requested_window_outlives_its_rows_and_opens_everywhere(start):
     child = "fork { mark child gate child }"
-    script = f"{child} push run launch alpha 7 finish gate one " + "launch beta 1 finish sleep 50 " * 40
+    script = f"{child} push run launch alpha 7 finish gate one " + "launch beta 1 finish sleep 50 " * 32
     recording = start(puppet(script + "pop reap gate end"), *FLIGHT, "--max-kept", "1")
     recording.reach("child"), recording.reach("one")
     window = Capture(Path(kernscope("keep", recording.path).stdout.strip()))
@@ -62,6 +62,31 @@ def test_each_rank_keeps_its_own_and_an_ordinary_recording_says_why_not(start):
     assert len({Path(path).name.split("-")[0] for path in paths}) == 1
 
 
+def test_one_rank_s_crash_keeps_every_rank_s_window_and_a_requeued_job_spares_them(start):
+    def run_job(*scripts):
+        job = [{"SLURM_JOB_ID": "7", "SLURM_PROCID": str(rank)} for rank in range(len(scripts))]
+        return [start(puppet(it), *FLIGHT, "--force", env=job[n]) for n, it in enumerate(scripts)]
+
+    ranks = run_job("mark a gate r0 exit 3", "mark b gate r1", "mark c gate r2")
+    for number, rank in enumerate(ranks):
+        rank.reach(f"r{number}")
+    ranks[0].open("r0"), ranks[0].finish(3)
+    # One ends at once, as a launcher would have it, and one runs on.
+    ranks[1].open("r1"), ranks[1].finish()
+    wait_until(lambda: len(kept(ranks[0], "crash")) == 3, "the last rank's window")
+    ranks[2].open("r2"), ranks[2].finish()
+    windows = kept(ranks[0])
+    assert len({window.path.name.split("-")[0] for window in windows}) == 1
+    assert [list(window.report().by_name("marks")) for window in windows] == [["a"], ["b"], ["c"]]
+    assert "the program of rank 0 exited with status 3" in why(windows[2])
+
+    for rank in run_job("mark again", "mark again", "mark again"):
+        rank.finish()
+    assert kept(ranks[0]) == []
+    assert ranks[0].whole_report().by_name("marks") == {"again": 3}
+    assert len(list(ranks[0].path.glob("kept-earlier/*"))) == 3
+
+
 def test_a_window_is_copied_where_it_cannot_be_linked(start):
     recording = start(puppet("mark early sleep 500 mark late gate end"), "--keep-last", "2s")
     recording.reach("end")
@@ -73,7 +98,7 @@ def test_a_window_is_copied_where_it_cannot_be_linked(start):
 
 
 def test_a_worker_s_crash_is_kept_though_the_job_goes_on(start):
-    script = '"$@"; exec "$1" ' + "mark later sleep 50 " * 50 + "gate end"
+    script = '"$@"; exec "$1" ' + "mark later sleep 50 " * 35 + "gate end"
     recording = start(["sh", "-c", script, "sh", *puppet("launch alpha 3 finish sleep 500 crash")], *FLIGHT)
     [window] = kept(finish_once(recording, lambda report: report.whole_run["evicted_processes"]))
     assert "crash" in window.path.name
@@ -119,20 +144,20 @@ def test_a_stuck_launch_and_a_loop_that_stops_are_hangs_but_idleness_and_pauses_
 
 
 def test_slow_steps_are_kept_up_to_a_number_and_warm_up_is_not(start):
-    lengths = [900] + ([10] * 12 + [800] + [10] * 20 + [0]) * 3
+    lengths = [600] + ([10] * 12 + [600] + [10] * 8 + [0]) * 3
     steps = [f"push 'it {n}' sleep {ms} pop" if ms else f"gate after-{n}" for n, ms in enumerate(lengths)]
-    options = ("--keep-last", "2s", "--step", "^it", "--slow-step", "30", "--max-kept", "2")
+    options = ("--keep-last", "2s", "--step", "^it", "--slow-step", "25", "--max-kept", "2")
     recording = start(puppet(" ".join(steps)), *options)
-    for slow in 13, 47, 81:
-        recording.reach(f"after-{slow + 21}")
+    for slow in 13, 35, 57:
+        recording.reach(f"after-{slow + 9}")
 
         def is_newest(slow=slow):
             markers = sorted(recording.path.glob("kept/[0-9]*/capture.json"))
             return markers and f"it {slow} took" in markers[-1].read_text()
 
         wait_until(is_newest, f"step {slow} to be kept")
-        recording.open(f"after-{slow + 21}")
+        recording.open(f"after-{slow + 9}")
     first, newest = kept(recording.finish(), "slow_step")
     assert "it 13 took" in why(first)
-    assert "it 81 took" in why(newest)
-    assert first.whole_report().by_name("ranges", "sum_ns")["it 13"] >= 800_000_000
+    assert "it 57 took" in why(newest)
+    assert first.whole_report().by_name("ranges", "sum_ns")["it 13"] >= 600_000_000

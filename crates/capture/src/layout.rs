@@ -13,6 +13,9 @@ pub const DUMPS: &str = "dumps";
 pub const CODE: &str = "code";
 /// Holds the windows that flight recorders have kept, each a capture.
 pub const KEPT: &str = "kept";
+/// Holds those of the runs that `--force` has replaced.
+pub const KEPT_EARLIER: &str = "kept-earlier";
+pub const ALARM: &str = ".alarm";
 pub const LEDGER: &str = "evicted.json";
 pub const RESERVE: &str = ".manifest.reserve";
 

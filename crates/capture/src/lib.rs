@@ -42,7 +42,7 @@ mod varint;
 mod write;
 
 pub use code_objects::{code_object_id, stored_code_objects};
-pub use flight::{Evictor, KeepLast};
+pub use flight::{Evictor, JobAlarm, KeepLast};
 pub use layout::DUMPS;
 pub use liveness::host_name;
 pub use metadata::{ClockAnchor, FORMAT_VERSION};

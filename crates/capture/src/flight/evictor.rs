@@ -26,7 +26,7 @@ pub struct Evictor {
     /// The processes that were evicted whole are shown as one, with pid 0.
     pub(super) earlier_folder: ProcessFolder,
     earlier: Evicted,
-    rank: Option<u32>,
+    pub rank: Option<u32>,
 }
 
 impl Evictor {

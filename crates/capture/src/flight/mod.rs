@@ -3,6 +3,7 @@
 //! Every step commits by one rename and only then deletes, so a kill at any moment counts no row twice and
 //! loses none.
 
+mod alarm;
 mod carried;
 mod evictor;
 mod fold;
@@ -10,6 +11,7 @@ mod kept;
 mod ledger;
 mod queue;
 
+pub use alarm::JobAlarm;
 pub use carried::CARRIED_TABLES;
 pub use evictor::Evictor;
 pub use kept::{kept_by, kept_note};

@@ -174,7 +174,7 @@ fn remove_empty_folders(created: &[PathBuf]) {
     }
 }
 
-/// Overlooks what a claim or the file system itself leaves in an empty folder.
+/// Overlooks what a claim or the file system itself leaves in an empty folder, and earlier runs' windows.
 fn is_empty(root: &Path) -> io::Result<bool> {
     Ok(files::list(root)?.iter().all(|name| {
         let unfinished_marker = name != layout::MARKER && layout::final_name(name) == layout::MARKER;
@@ -182,6 +182,7 @@ fn is_empty(root: &Path) -> io::Result<bool> {
             || name.starts_with(layout::CLAIM_LOCK)
             || name.starts_with(".nfs")
             || name == "lost+found"
+            || name == layout::KEPT_EARLIER
     }))
 }
 
@@ -204,19 +205,35 @@ fn remove_earlier_run(root: &Path, recorders: &[Recorder], lock: &ClaimLock) -> 
     }
     if live.is_empty() {
         crate::code_objects::remove_all(root)?;
+        files::remove_if_present(&root.join(layout::ALARM))?;
     }
     for recorder in dead {
         remove_dumps(root, &recorder.name)?;
-        let is_linked = |window: &PathBuf| window.is_symlink() || root.join(layout::KEPT).is_symlink();
-        for window in kept_by(root, &recorder.name).into_iter().filter(|window| !is_linked(window)) {
-            remove_earlier_run(&window, &Recorder::all(&window)?, lock)?;
-            files::remove_if_present(&window.join(layout::MARKER))?;
-            remove_empty_folders(&[root.join(layout::KEPT), window]);
-        }
+        set_windows_aside(root, &recorder.name)?;
         files::remove_if_present(&layout::recorder_lock(root, &recorder.name))?;
         files::remove_if_present(&layout::recorder_record(root, &recorder.name))?;
         lock.renew();
     }
+    Ok(())
+}
+
+/// A job is often run again because of the very crash that a window shows, so `--force` spares them.
+fn set_windows_aside(root: &Path, recorder: &str) -> io::Result<()> {
+    let (kept, earlier) = (root.join(layout::KEPT), root.join(layout::KEPT_EARLIER));
+    if kept.is_symlink() {
+        return Ok(());
+    }
+    for window in kept_by(root, recorder) {
+        let name = layout::file_name(&window);
+        if layout::final_name(&name) == name {
+            fs::create_dir_all(&earlier)?;
+            fs::rename(&window, earlier.join(&*name))?;
+        } else {
+            // A kill left it half made.
+            fs::remove_dir_all(&window)?;
+        }
+    }
+    remove_empty_folders(&[kept]);
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use std::sync::{Arc, Weak};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant, SystemTime};
 
-use kernscope_capture::{Evictor, KeepLast};
+use kernscope_capture::{Evictor, JobAlarm, KeepLast};
 use kernscope_model::{Ending, KeepReason, Kept};
 
 pub use self::hang::Activity;
@@ -24,6 +24,9 @@ const SETTLING: Duration = Duration::from_millis(750);
 const LONGEST_STORE: Duration = Duration::from_secs(3);
 const LONGEST_GAP: Duration = Duration::from_secs(30);
 const GAP_WITH_A_SIZE: Duration = Duration::from_secs(5);
+const LISTENING_PERIOD: Duration = Duration::from_millis(500);
+/// Ranks whose alarms are this close saw the same thing, and give their windows the same name.
+const SAME_MOMENT: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(1);
 /// As the compactors have it.
 const NICENESS: i32 = 5;
@@ -52,6 +55,10 @@ impl Alarm {
     fn now(reason: KeepReason, why: String) -> Self {
         Self { reason, why, time: SystemTime::now(), reply: None }
     }
+
+    fn time_ns(&self) -> u64 {
+        self.time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as u64
+    }
 }
 
 enum News {
@@ -61,6 +68,7 @@ enum News {
 
 pub struct Flight {
     options: FlightOptions,
+    rank: Option<u32>,
     news: Sender<News>,
     thread: JoinHandle<Vec<String>>,
 }
@@ -68,8 +76,11 @@ pub struct Flight {
 impl Flight {
     pub fn start(options: FlightOptions, evictor: Evictor) -> std::io::Result<Self> {
         let (news, received) = mpsc::channel();
+        let rank = evictor.rank;
         let keeper = Keeper {
             options: options.clone(),
+            heard: evictor.job_alarm(),
+            listened: Instant::now(),
             evictor,
             pulses: Vec::new(),
             pending: Vec::new(),
@@ -77,7 +88,7 @@ impl Flight {
             failures: Default::default(),
         };
         let thread = Builder::new().name("evictor".into()).spawn(move || keeper.run(&received))?;
-        Ok(Self { options, news, thread })
+        Ok(Self { options, rank, news, thread })
     }
 
     pub fn lookout(&self) -> Lookout {
@@ -92,14 +103,13 @@ impl Flight {
 
     /// Call it once every lookout is gone. Gives what went wrong on the way.
     pub fn finish(self, program: Ending) -> Vec<String> {
+        let name = self.rank.map_or("the program".into(), |rank| format!("the program of rank {rank}"));
         let why = match program {
             // Somebody meant it to end.
             Ending::Killed { signal: Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) } => None,
-            Ending::Killed { signal: Some(signal) } => {
-                Some(format!("the program was killed by signal {signal}"))
-            }
+            Ending::Killed { signal: Some(signal) } => Some(format!("{name} was killed by signal {signal}")),
             Ending::Exited { status: Some(status @ 1..) } => {
-                Some(format!("the program exited with status {status}"))
+                Some(format!("{name} exited with status {status}"))
             }
             _ => None,
         };
@@ -120,6 +130,9 @@ struct Pending {
 struct Keeper {
     options: FlightOptions,
     evictor: Evictor,
+    /// The job's latest alarm that has been dealt with.
+    heard: Option<JobAlarm>,
+    listened: Instant,
     pulses: Vec<Weak<Pulse>>,
     pending: Vec<Pending>,
     /// By reason.
@@ -135,19 +148,56 @@ impl Keeper {
         loop {
             match news.recv_timeout(next_round.saturating_duration_since(Instant::now())) {
                 Ok(News::Process(pulse)) => self.pulses.push(pulse),
-                Ok(News::Alarm(alarm)) => self.queue(alarm),
+                Ok(News::Alarm(alarm)) => self.raise(alarm),
                 Err(RecvTimeoutError::Timeout) => next_round = self.round(),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
+        // A launcher ends the other ranks as soon as one has crashed.
+        self.listen();
         std::mem::take(&mut self.pending).into_iter().for_each(|pending| self.keep(pending.alarm));
         self.failures.into_iter().flatten().collect()
+    }
+
+    fn is_pending(&self, reason: KeepReason) -> bool {
+        self.pending.iter().any(|pending| pending.alarm.reason == reason)
+    }
+
+    /// Takes an alarm of this recorder's own, and passes it on to the other ranks.
+    fn raise(&mut self, alarm: Alarm) {
+        if alarm.reason != KeepReason::Request && !self.is_pending(alarm.reason) {
+            // Before its own takes the place of another rank's.
+            self.listen_for(|reason| reason != alarm.reason);
+            let (reason, why) = (alarm.reason.name().into(), alarm.why.clone());
+            self.evictor.tell_job(self.heard.insert(JobAlarm { time_ns: alarm.time_ns(), reason, why }));
+        }
+        self.queue(alarm);
+    }
+
+    fn listen(&mut self) {
+        self.listen_for(|_| true);
+    }
+
+    fn listen_for(&mut self, is_wanted: impl Fn(KeepReason) -> bool) {
+        self.listened = Instant::now();
+        let Some(told) = self.evictor.job_alarm().filter(|told| Some(told) != self.heard.as_ref()) else {
+            return;
+        };
+        let time = SystemTime::UNIX_EPOCH + Duration::from_nanos(told.time_ns);
+        let age = time.elapsed().unwrap_or_default();
+        let is_kept =
+            |reason: KeepReason| self.last_kept[reason as usize].is_some_and(|then| then.elapsed() < age);
+        if let Some(reason) = KeepReason::from_name(&told.reason).filter(|&it| is_wanted(it) && !is_kept(it))
+        {
+            self.queue(Alarm { reason, why: told.why.clone(), time, reply: None });
+        }
+        self.heard = Some(told);
     }
 
     /// Alarms of one reason that come close together share a window, which waits until half of it is new.
     fn queue(&mut self, alarm: Alarm) {
         let (raised, is_request) = (Instant::now(), alarm.reason == KeepReason::Request);
-        if !is_request && self.pending.iter().any(|pending| pending.alarm.reason == alarm.reason) {
+        if !is_request && self.is_pending(alarm.reason) {
             return;
         }
         let gap = match self.options.keep_last {
@@ -160,6 +210,9 @@ impl Keeper {
 
     /// Gives the time of the next.
     fn round(&mut self) -> Instant {
+        if self.listened.elapsed() >= LISTENING_PERIOD {
+            self.listen();
+        }
         self.pulses.retain(|pulse| pulse.strong_count() > 0);
         let pulses: Vec<Arc<Pulse>> = self.pulses.iter().filter_map(Weak::upgrade).collect();
         let is_stored = |pending: &mut Pending| {
@@ -173,19 +226,23 @@ impl Keeper {
         // What led up to a possible hang, or to an alarm, stays until it is kept.
         let stall = pulses.iter().map(|pulse| pulse.read().stall).max().unwrap_or_default();
         let waited = self.pending.iter().map(|pending| pending.raised.elapsed()).max().unwrap_or_default();
-        let is_hang = self.pending.iter().any(|pending| pending.alarm.reason == KeepReason::Hang);
-        let hung = self.options.hang_after.filter(|_| is_hang).unwrap_or_default();
+        let hung = self.options.hang_after.filter(|_| self.is_pending(KeepReason::Hang)).unwrap_or_default();
         let outcome = self.evictor.evict(stall.max(waited.saturating_add(hung)));
         self.failures[1] = outcome.err().map(|error| format!("old rows could not be evicted: {error:#}"));
         Instant::now() + if self.failures[1].is_some() { RETRY } else { PERIOD }
     }
 
-    fn keep(&mut self, Alarm { reason, why, time, reply }: Alarm) {
-        let time_ns = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+    fn keep(&mut self, alarm: Alarm) {
+        let (time_ns, Alarm { reason, why, time, reply }) = (alarm.time_ns(), alarm);
+        let is_same = |told: &JobAlarm| {
+            told.reason == reason.name() && Duration::from_nanos(told.time_ns.abs_diff(time_ns)) < SAME_MOMENT
+        };
+        let shared = self.evictor.job_alarm().filter(is_same).inspect(|told| self.heard = Some(told.clone()));
+        let named = shared.map_or(time, |told| SystemTime::UNIX_EPOCH + Duration::from_nanos(told.time_ns));
         let text =
             format!("This window was kept at {}, because {why}.", humantime::format_rfc3339_seconds(time));
-        let stamp = humantime::format_rfc3339_millis(time).to_string().replace(['-', ':'], "");
-        let kept = Kept { time_ns, reason: reason.name().into(), text };
+        let stamp = humantime::format_rfc3339_millis(named).to_string().replace(['-', ':'], "");
+        let kept = Kept { time_ns: time_ns as i64, reason: reason.name().into(), text };
         let outcome = self.evictor.keep(reason, &kept, &stamp, self.options.most_kept);
         self.last_kept[reason as usize] = Some(Instant::now());
         match (outcome, reply) {
