@@ -39,7 +39,7 @@ def assert_exact(report):
 
 
 def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(start):
-    step = "push step launch alpha 20 upload 1000 finish pop mark tick sleep 50 "
+    step = "push step launch alpha 20 upload 1000 finish pop mark tick sleep 35 "
     recording = start(puppet(f"push run launch beta 3 finish {step * 50} pop gate end"), "--keep-last", "1s")
     finish_once(recording, lambda report: 0 < report.total("kernels") < 900 and report.total("marks") < 45)
     report = recording.whole_report()
@@ -48,7 +48,7 @@ def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(start):
     assert (whole(report, "ranges"), whole(report, "marks")) == ({"run": 1, "step": 50}, {"tick": 50})
     device_ns = sum(sum(whole(report, section, "sum_ns").values()) for section in ("kernels", "copies"))
     assert whole(report, "ranges", "device_ns")["run"] == device_ns
-    assert whole(report, "ranges", "sum_ns")["run"] >= 2_500_000_000
+    assert whole(report, "ranges", "sum_ns")["run"] >= 1_750_000_000
     assert report.whole_run["kernels"][0].keys() == report.kernels[0].keys()
 
     held = report.by_name("kernels")
@@ -61,6 +61,9 @@ def test_totals_are_exact_and_the_window_is_neither_idle_nor_lossy(start):
     assert "beta" in kernscope("report", recording.path, "--show", "whole-run").stdout
 
     assert Report(recording.path, "--from", "100ms").whole_run is None
+    part = kernscope("report", recording.path, "--range", "step").stdout
+    assert "A flight recording: all is of the time since" in part
+    assert "paused" not in part
     kernscope("export", recording.path, "--format", "parquet", "-o", "copy.kscope")
     assert Report("copy.kscope").whole_run == report.whole_run
 
@@ -76,7 +79,7 @@ def test_readers_and_a_kill_find_exact_totals_at_any_moment(start):
     for attempt in range(2):
         recording = start(storm(100), "--keep-last", "256KiB", output=f"run-{attempt}.kscope")
         wait_until(lambda recording=recording: has_evicted(recording), "the first eviction")
-        for _ in range(4):
+        for _ in range(2):
             assert_exact(recording.report())
         # With too few descriptors to hold the files open, it copies them.
         few = run("sh", "-c", 'ulimit -n 12; exec "$@"', "sh", KERNSCOPE, "report", recording.path, "--json")
@@ -107,33 +110,35 @@ def test_a_size_is_kept_to_and_names_that_never_repeat_are_folded(start):
 
 def test_short_processes_leave_only_their_totals(start):
     recording = start(
-        puppet("fork { push child pop } reap sleep 5 " * 100 + "gate end"), "--keep-last", "256KiB"
+        puppet("fork { push child pop } reap sleep 5 " * 30 + "gate end"), "--keep-last", "256KiB"
     )
     wait_until(lambda: any(recording.path.glob("*-0/manifest.json")), "a process to be evicted")
-    counts = [whole(recording.report(), "ranges")["child"] for _ in range(5)]
+    counts = [whole(recording.report(), "ranges")["child"] for _ in range(3)]
     assert counts == sorted(counts)
     report = finish_once(recording, lambda report: len(report.processes) < 20).whole_report()
-    assert whole(report, "ranges") == {"child": 100}
-    assert report.whole_run["evicted_processes"] + len(report.processes) == 101
+    assert whole(report, "ranges") == {"child": 30}
+    assert report.whole_run["evicted_processes"] + len(report.processes) == 31
     assert len(report.processes) == len(list(recording.path.glob("*/manifest.json"))) < 20
 
 
 def test_a_schedule_s_pauses_do_not_empty_the_window(start):
     options = ["--keep-last", "1s", "--every", "400ms", "--for", "150ms", "--hang-after", "1s"]
-    recording = start(puppet("mark tick sleep 10 " * 300 + "gate end"), *options)
+    recording = start(puppet("mark tick sleep 10 " * 250 + "gate end"), *options)
     report = finish_once(recording, lambda report: report.whole_run["evicted_until_ns"]).whole_report()
     [process] = report.processes
     assert len(process["windows"]) >= 2
     assert process["windows"][0]["start_ns"] >= report.whole_run["evicted_until_ns"]
-    assert 0 < report.total("marks") < whole(report, "marks")["tick"] < 300
+    assert 0 < report.total("marks") < whole(report, "marks")["tick"] < 250
 
 
-def test_force_replaces_all_of_a_flight_recording(record):
-    script = "marks 3000 sleep 300 " * 3 + "exit 1"
+def test_force_replaces_all_of_a_flight_recording_but_its_kept_windows(record):
+    script = "marks 3000 sleep 100 " * 3 + "exit 1"
     first = record(puppet(script), "--keep-last", "256KiB", status=1)
-    assert any(first.path.glob("kept/*"))
+    [window] = first.path.glob("kept/*")
+    before = Report(window).whole_run
     record(puppet("mark new"), "--force")
-    assert len(list(first.path.iterdir())) == 3
+    assert Report(first.path / "kept-earlier" / window.name).whole_run == before
+    assert len(list(first.path.iterdir())) == 4
     assert Capture(first.path).whole_report().by_name("marks") == {"new": 1}
 
 

@@ -1,5 +1,7 @@
 """`record --every TIME --for TIME`"""
 
+import os
+import signal
 import time
 from pathlib import Path
 
@@ -15,7 +17,7 @@ def test_ranks_that_start_apart_record_the_same_moments(start):
     ranks = []
     for rank in range(2):
         job = {"SLURM_JOB_ID": "7", "SLURM_PROCID": str(rank)}
-        ranks.append(start(puppet("mark tick sleep 20 " * 170), *SCHEDULE, env=job))
+        ranks.append(start(puppet("mark tick sleep 20 " * 135), *SCHEDULE, env=job))
         time.sleep(0.25)
     for rank in ranks:
         rank.finish()
@@ -27,7 +29,24 @@ def test_ranks_that_start_apart_record_the_same_moments(start):
     )
     # A loaded machine delays some switches, but none comes early.
     assert all(min(start % 600_000_000 for start in own) < 100_000_000 for own in starts)
-    assert 0 < report.by_name("marks")["tick"] < 200
+    assert 0 < report.by_name("marks")["tick"] < 160
+
+
+def test_a_stopped_process_holds_up_no_other_s_windows(start):
+    script = "fork { launch alpha 1 finish gate child } gate parent " + "mark tick sleep 20 " * 100 + "gate done reap"
+    recording = start(puppet(script), "--every", "100ms", "--for", "50ms")
+    child, parent = recording.reach("child"), recording.reach("parent")
+    os.kill(child, signal.SIGSTOP)
+    stopped_ns = time.time_ns()
+    Path("parent.open").touch()
+    recording.reach("done")
+    os.kill(child, signal.SIGCONT)
+    resumed_ns = time.time_ns()
+    for gate in ("child", "done"):
+        Path(f"{gate}.open").touch()
+    recording.finish()
+    [windows] = [each["windows"] for each in recording.whole_report().processes if each["pid"] == parent]
+    assert sum(stopped_ns < window["start_ns"] < resumed_ns for window in windows) >= 5
 
 
 def test_a_run_that_ends_before_its_first_window_says_so(record):

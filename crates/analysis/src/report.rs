@@ -59,6 +59,9 @@ pub struct Report {
     pub open_calls: Vec<OpenCall>,
     /// Of a flight recording, whose other keys speak of the part that it still holds.
     pub whole_run: Option<WholeRun>,
+    /// As in `whole_run`, but known with a selection too.
+    #[serde(skip)]
+    pub evicted_until_ns: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -187,6 +190,7 @@ impl Report {
             unfinished,
             open_calls,
             whole_run: None,
+            evicted_until_ns: totals.earlier.until_ns(),
         };
         Self { whole_run: WholeRun::of(totals.earlier, &held, processes()), ..held }
     }

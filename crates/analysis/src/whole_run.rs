@@ -44,6 +44,10 @@ impl Earlier {
     pub fn of(process: &Process) -> Self {
         Self(process.evicted.as_deref().cloned())
     }
+
+    pub fn until_ns(&self) -> Option<i64> {
+        self.0.as_ref()?.until_ns
+    }
 }
 
 impl Merge for Earlier {

@@ -52,7 +52,7 @@ pub fn sections(report: &Report, sections: &[Section], top: Option<usize>, mut p
 
 fn print_heading(report: &Report, page: &mut Page) {
     page.line(&heading(report));
-    report.whole_run.iter().flat_map(whole_run::heading_lines).for_each(|line| page.sentence(&line));
+    whole_run::heading_lines(report).iter().for_each(|line| page.sentence(line));
     pause_line(report).iter().chain(&selection_line(report)).for_each(|line| page.sentence(line));
     page.gap();
 }
@@ -129,7 +129,7 @@ fn pause_line(report: &Report) -> Option<String> {
     let windows =
         report.processes.iter().filter_map(|process| Some(process.windows.as_ref()?.len())).max()?;
     Some(match windows as u64 {
-        1 if report.whole_run.as_ref().is_some_and(|run| run.evicted_until_ns.is_some()) => return None,
+        1 if report.evicted_until_ns.is_some() => return None,
         0 => "Recording was paused throughout.".into(),
         windows => format!("Recorded in {}; paused time is left out.", counted(windows, "window", "windows")),
     })

@@ -13,12 +13,14 @@ use super::units::{UNKNOWN, count, counted, duration};
 
 const MOST_REASONS: usize = 3;
 
-pub fn heading_lines(run: &WholeRun) -> Vec<String> {
-    let held = run.evicted_until_ns.map(|ns| {
+pub fn heading_lines(report: &Report) -> Vec<String> {
+    let what = if report.whole_run.is_some() { "all but WHOLE RUN" } else { "all" };
+    let held = report.evicted_until_ns.map(|ns| {
         let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_nanos(ns.max(0) as u64));
-        format!("A flight recording: all but WHOLE RUN is of the time since {time}.")
+        format!("A flight recording: {what} is of the time since {time}.")
     });
-    run.kept.iter().take(MOST_REASONS).map(|kept| kept.text.clone()).chain(held).collect()
+    let kept = report.whole_run.iter().flat_map(|run| &run.kept);
+    kept.take(MOST_REASONS).map(|kept| kept.text.clone()).chain(held).collect()
 }
 
 /// Nothing while the other tables are the whole run's.
