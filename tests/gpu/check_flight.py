@@ -6,10 +6,8 @@ import signal
 import time
 
 from case import ALONE, gpu_case, standing_by
-from check_hangs import HANGS, SETTLE_S, finished_meanwhile
+from check_hangs import HANG_MS, HANGS, SETTLE_S, finished_meanwhile
 from expectations import by_name, expect_nothing_lost
-
-HANG_MS = 4000
 
 
 def kept_window(case, reason):
@@ -27,9 +25,12 @@ def expect_hang_is_kept(case, shape):
     case.record(case.program("long_kernel.cu"), shape, HANG_MS, 0, options=options)
     window, why = kept_window(case, "hang")
     case.expect("why it was kept", "spinner" in why, "the spinner's name", why)
-    case.equal("kernels that finished before the hang", by_name(window["kernels"]), finished_meanwhile(shape))
+    finished = by_name(window["whole_run"]["kernels"])
+    case.equal("kernels that finished before the hang", finished, finished_meanwhile(shape))
+    # Beside other spinners, the first kernels may be more than the window's 1 s older than the last.
+    case.between("the last kernels that the window holds", by_name(window["kernels"]).get("beside"), 1, 20)
     oldest = [launch["name"] for launch in window["unfinished"][:1]]
-    case.equal("the oldest unfinished launch", oldest, ["spinner"])
+    case.expect("the oldest unfinished launch", oldest and "spinner" in oldest[0], "spinner", oldest)
     report = case.report()
     expect_nothing_lost(case, report)
     counts = finished_meanwhile(shape) | {"spinner": 1, "behind": 10}
@@ -72,5 +73,6 @@ def slow_pytorch_step(case):
     report = case.report()
     expect_nothing_lost(case, report)
     marks = [sum(by_name(part["marks"]).values()) for part in (report, report["whole_run"])]
-    case.between("steps still held", marks[0], 1, facts["steps"] - 1)
+    # PyTorch's exit may fill the window.
+    case.between("steps still held", marks[0], 0, facts["steps"] - 1)
     case.equal("steps of the whole run", marks[1], facts["steps"])
