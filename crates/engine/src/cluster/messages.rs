@@ -28,11 +28,11 @@ pub(super) struct Input {
     pub process_folder: Option<PathBuf>,
     /// As [`kernscope_formats::import::Recording::paths`].
     pub recording: Vec<Vec<PathBuf>>,
-    /// Where the plan was made. A worker that then cannot open it is at fault, and not the input.
-    pub opens: bool,
+    /// These open where the plan was made. A worker that cannot open one is at fault, and not the input.
+    pub must_open: Vec<PathBuf>,
 }
 
-wire!(Input { number, process_folder, recording, opens });
+wire!(Input { number, process_folder, recording, must_open });
 
 impl Input {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
@@ -49,12 +49,14 @@ pub(super) struct Answer {
     pub task: u32,
     /// For each input that is one.
     pub recordings: Vec<Parsed>,
+    /// For each other input, what speaks of its rows as they were read: `counters`, `losses` and `windows`.
+    pub captured: Vec<Process>,
     pub first_start: Option<i64>,
     pub part: Part,
     pub events: u64,
 }
 
-wire!(Answer { task, recordings, first_start, part, events });
+wire!(Answer { task, recordings, captured, first_start, part, events });
 
 /// The version, the message, and a checksum of both.
 pub(super) fn seal(message: &impl Wire) -> Vec<u8> {

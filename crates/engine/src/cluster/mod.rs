@@ -125,7 +125,8 @@ impl Job<'_> {
                 return Ok(());
             };
             let answer: Answer = messages::unseal(answer).context("cannot use a worker's answer")?;
-            ensure!(answer.task == task && plan.learn(&batches[index], answer.recordings), MIXED_UP);
+            ensure!(answer.task == task, MIXED_UP);
+            ensure!(plan.learn(&batches[index], answer.recordings, answer.captured), MIXED_UP);
             options.progress.add_events(answer.events);
             merged.first_start = merged.first_start.into_iter().chain(answer.first_start).min();
             merged.part.merge(answer.part);

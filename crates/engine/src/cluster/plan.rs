@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use kernscope_analysis::{Part, Selection, Whole};
 use kernscope_formats::import::{self, Failure, Recording};
-use kernscope_model::{Note, Process};
+use kernscope_model::{Ending, Note, Process};
 
 use super::messages::{Input, Parsed};
 use crate::inputs::{self, Found};
@@ -55,9 +55,13 @@ impl Plan {
         selection.check_times()?;
 
         let mut pieces = Vec::new();
+        let is_running = captured.processes.iter().any(|trace| trace.process().ending == Ending::Running);
         for (trace, folder) in captured.processes.iter().zip(folders) {
+            // A flight recorder may evict the whole process before a worker comes to it.
+            let may_go = is_running && trace.process().evicted.is_some();
+            let must_open = vec![folder.parent().filter(|_| may_go).unwrap_or(&folder).into()];
             let input =
-                Input { number: pieces.len(), process_folder: Some(folder), recording: vec![], opens: false };
+                Input { number: pieces.len(), process_folder: Some(folder), recording: vec![], must_open };
             let known = Known::Process(trace.process().clone().into());
             pieces.push(Piece::new(input, trace.expected_events().unwrap_or(0), known)?);
         }
@@ -66,7 +70,7 @@ impl Plan {
                 number: pieces.len(),
                 process_folder: None,
                 recording: recording.paths(),
-                opens: false,
+                must_open: recording.paths().concat(),
             };
             let known = Known::Recording { was_named: recording.was_named(), parsed: None };
             pieces.push(Piece::new(input, recording.bytes() / BYTES_IN_AN_EVENT, known)?);
@@ -117,16 +121,25 @@ impl Plan {
         known.filter(|process| selection.includes(process)).count() + unparsed.min(most)
     }
 
-    /// False unless there is one for each recording of the batch.
-    pub fn learn(&mut self, batch: &[usize], recordings: Vec<Parsed>) -> bool {
-        let mut recordings = recordings.into_iter();
+    /// False unless there is one of either for each input of the batch.
+    pub fn learn(&mut self, batch: &[usize], recordings: Vec<Parsed>, captured: Vec<Process>) -> bool {
+        let (mut recordings, mut captured) = (recordings.into_iter(), captured.into_iter());
         for &number in batch {
-            if let Known::Recording { parsed, .. } = &mut self.pieces[number].known {
-                let Some(next) = recordings.next() else { return false };
-                *parsed = Some(next);
+            match &mut self.pieces[number].known {
+                Known::Recording { parsed, .. } => {
+                    let Some(next) = recordings.next() else { return false };
+                    *parsed = Some(next);
+                }
+                // A running one has moved on: it may have lost more records, or evicted the count of some.
+                Known::Process(process) => {
+                    let Some(Process { counters, losses, windows, .. }) = captured.next() else {
+                        return false;
+                    };
+                    (process.counters, process.losses, process.windows) = (counters, losses, windows);
+                }
             }
         }
-        recordings.next().is_none()
+        recordings.next().is_none() && captured.next().is_none()
     }
 
     /// The report then names it, as it does any input that cannot be read.
@@ -182,8 +195,7 @@ impl Piece {
                 path.display()
             );
         }
-        let opens = input.paths().all(|path| File::open(path).is_ok());
-        input.opens = opens;
+        input.must_open.retain(|path| File::open(path).is_ok());
         Ok(Self { input, events, known, is_given_up: false })
     }
 

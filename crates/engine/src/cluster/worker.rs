@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use kernscope_analysis::{Part, Progress, first_start};
 use kernscope_formats::import::{self, Failure};
-use kernscope_model::ProcessTrace;
+use kernscope_model::{Process, ProcessTrace};
 
-use super::messages::{self, Answer, Input, Parsed, Task};
+use super::messages::{self, Answer, Input, Task};
 
 /// On this thread alone, with one input open at a time. It ends early once `progress` is abandoned.
 pub fn work(sealed: &[u8], progress: Arc<Progress>) -> Result<Vec<u8>> {
@@ -19,7 +19,7 @@ pub fn work(sealed: &[u8], progress: Arc<Progress>) -> Result<Vec<u8>> {
     let anchor = Anchor::at(&folder);
     let mut answer = Answer { task: messages::checksum(sealed), ..Answer::default() };
     for input in &inputs {
-        let processes = open(input, &anchor, &mut answer.recordings)?;
+        let processes = open(input, &anchor, &mut answer)?;
         let all = processes.iter().enumerate().map(|(place, trace)| ((input.number, place), trace.as_ref()));
         if let Some(round) = round {
             // The plan has chosen among the processes of captures.
@@ -39,8 +39,8 @@ pub fn work(sealed: &[u8], progress: Arc<Progress>) -> Result<Vec<u8>> {
     Ok(messages::seal(&answer))
 }
 
-fn open(input: &Input, anchor: &Anchor, recordings: &mut Vec<Parsed>) -> Result<Vec<Box<dyn ProcessTrace>>> {
-    for path in input.paths().map(|path| anchor.find(path)).filter(|_| input.opens) {
+fn open(input: &Input, anchor: &Anchor, answer: &mut Answer) -> Result<Vec<Box<dyn ProcessTrace>>> {
+    for path in input.must_open.iter().map(|path| anchor.find(path)) {
         File::open(&path).map_err(|error| {
             let path = path.components().collect::<PathBuf>();
             anyhow!(
@@ -51,7 +51,10 @@ fn open(input: &Input, anchor: &Anchor, recordings: &mut Vec<Parsed>) -> Result<
         })?;
     }
     if let Some(folder) = &input.process_folder {
-        return Ok(vec![kernscope_capture::open_process(&anchor.find(folder))?]);
+        let trace = kernscope_capture::open_process(&anchor.find(folder))?;
+        let Process { counters, losses, windows, .. } = trace.process().clone();
+        answer.captured.push(Process { counters, losses, windows, ..Process::default() });
+        return Ok(vec![trace]);
     }
     let find_all = |copy: &Vec<PathBuf>| copy.iter().map(|path| anchor.find(path)).collect();
     match import::read_alone(&input.recording.iter().map(find_all).collect::<Vec<_>>()) {
@@ -59,12 +62,12 @@ fn open(input: &Input, anchor: &Anchor, recordings: &mut Vec<Parsed>) -> Result<
             let mut processes: Vec<_> = traces.iter().map(|trace| trace.process().clone()).collect();
             let notes = processes.iter_mut().flat_map(|process| &mut process.notes).chain(&mut note);
             notes.for_each(|note| anchor.remove_from(&mut note.text));
-            recordings.push(Ok((processes, note)));
+            answer.recordings.push(Ok((processes, note)));
             Ok(traces)
         }
         Err(Failure { mut text, is_harmless }) => {
             anchor.remove_from(&mut text);
-            recordings.push(Err((text, is_harmless)));
+            answer.recordings.push(Err((text, is_harmless)));
             Ok(Vec::new())
         }
     }
