@@ -16,6 +16,8 @@ import queue
 import socket
 import struct
 import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,8 @@ from ._native import Error
 
 SILENT_SECONDS = 3
 SECONDS_TO_LEAVE = 2
+# For Dask to give its own reason first.
+GRACE_SECONDS = 1
 
 
 class Bridge:
@@ -58,18 +62,26 @@ class Bridge:
     def connect(self, address: str) -> None:
         from distributed import Client
 
-        note = f"no answer yet from the scheduler at {address}; trying for {_dask.patience():g} s"
-        timer = threading.Timer(SILENT_SECONDS, self.say, [note])
-        timer.start()
+        def failure(reason: object) -> str:
+            cure = "give the address that `dask scheduler` printed"
+            return f"cannot reach a Dask scheduler at {address} ({reason}); {cure}"
+
+        patience = _dask.patience()
+        note = f"no answer yet from the scheduler at {address}; trying for {patience:g} s"
+        timers = [
+            threading.Timer(SILENT_SECONDS, self.say, [note]),
+            # Dask waits for ever on a port that is open but no scheduler's, such as the dashboard's.
+            threading.Timer(patience + GRACE_SECONDS, self.say, [failure("none answers there"), b"E"]),
+        ]
+        for timer in timers:
+            timer.start()
         try:
             self.client = Client(address)
         except Exception as error:
-            raise Error(
-                f"cannot reach a Dask scheduler at {address} ({error}); give the address that "
-                "`dask scheduler` printed"
-            ) from None
+            raise Error(failure(str(error) or "none answers there")) from None
         finally:
-            timer.cancel()
+            for timer in timers:
+                timer.cancel()
 
     def serve(self) -> None:
         while True:
@@ -77,11 +89,24 @@ class Bridge:
                 self.send(b"K" if answer is None else b"A", index, answer or b"")
 
 
-def address_in(file: str) -> str:
-    """Dask itself would wait for ever for the file."""
+def written(file: Path, say: Callable[[str], None]) -> bytes:
+    """A job script may have only just started the scheduler. Dask itself would wait for ever."""
+    deadline = None
+    while deadline is None or time.monotonic() < deadline:
+        with contextlib.suppress(FileNotFoundError):
+            if content := file.read_bytes():
+                return content
+        if deadline is None:
+            deadline = time.monotonic() + _dask.patience()
+            say(f"no scheduler has written {file} yet; waiting up to {_dask.patience():g} s for one")
+        time.sleep(0.1)
+    return file.read_bytes()
+
+
+def address_in(file: str, say: Callable[[str], None]) -> str:
     cure = "give the file that `dask scheduler --scheduler-file FILE` wrote"
     try:
-        address = json.loads(Path(file).read_bytes())["address"]
+        address = json.loads(written(Path(file), say))["address"]
     except OSError as error:
         raise Error(f"cannot read {file}: {error.strerror}; {cure}") from None
     except (ValueError, LookupError, TypeError):
@@ -98,7 +123,7 @@ def main(kind: str, scheduler: str) -> None:
     listener = threading.Thread(target=bridge.listen)
     listener.start()
     try:
-        bridge.connect(address_in(scheduler) if kind == "file" else scheduler)
+        bridge.connect(address_in(scheduler, bridge.say) if kind == "file" else scheduler)
         bridge.serve()
     except BaseException as error:
         bridge.say(str(error) if isinstance(error, Error) else f"Dask failed: {error!r}", b"E")

@@ -85,7 +85,7 @@ def _fetch(futures: list[Any], answers: queue.SimpleQueue[tuple[str, object]]) -
 def _next_answer(
     answers: queue.SimpleQueue[tuple[str, object]], client: Any, say: Callable[[str], None]
 ) -> tuple[str, object]:
-    deadline = None
+    deadline, began, has_told = None, time.monotonic(), False
     while True:
         try:
             return answers.get(timeout=QUIET_SECONDS)
@@ -100,8 +100,14 @@ def _next_answer(
             raise Error(f"the scheduler at {address} no longer answers; see its log") from error
         if has_workers:
             deadline = None
+            if not has_told and time.monotonic() > began + patience():
+                has_told = True
+                say(
+                    f"no worker of {address} has answered for {patience():g} s; still waiting, since they "
+                    "may have a large rank or other work, or be paused for lack of memory"
+                )
         elif deadline is None:
-            deadline = time.monotonic() + patience()
+            deadline, has_told = time.monotonic() + patience(), True
             say(f"the scheduler at {address} has no workers; waiting up to {patience():g} s for one")
         elif time.monotonic() > deadline:
             raise Error(f"the scheduler at {address} has no workers; start some with `dask worker {address}`")

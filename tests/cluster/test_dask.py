@@ -1,7 +1,9 @@
 """`report --scheduler` and `kernscope.report(client=)` on a real cluster. One file, to start it once."""
 
 import contextlib
+import itertools
 import json
+import logging
 import os
 import shutil
 import signal
@@ -10,12 +12,13 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from cluster.dask_cluster import Cluster, write_job
 from foreign.inputs import public, real
-from support.commands import TIMEOUT, kernscope, run, wait_until
+from support.commands import TIMEOUT, kernscope, wait_until
 from support.paths import KERNSCOPE, ROOT
 from support.wheel import MAY_BUILD
 
@@ -146,13 +149,20 @@ def test_the_text_with_a_scheduler_file_and_the_python_beside_the_command(cluste
     shutil.copy(KERNSCOPE, "bin")
     Path("bin/python3").write_text(f'#!/bin/sh\necho noise\nexec "{sys.executable}" "$@"\n')
     Path("bin/python3").chmod(0o755)
-    Path("dask.py").write_text("raise SystemExit('imported from the working folder')")
+    Path("kernscope").mkdir()
+    for module in ("dask", "signal", "sitecustomize", "kernscope/__init__"):
+        Path(f"{module}.py").write_text("raise SystemExit('imported from the working folder')")
+    monkeypatch.setenv("PYTHONPATH", ":" + os.environ["PYTHONPATH"])
     monkeypatch.delenv("KERNSCOPE_DASK_PYTHON")
     arguments = ["report", public("kineto-v100-dlrm-8rank"), "--show", "ranks,steps", "--from", "1ms"]
-    result = run("bin/kernscope", *arguments, "--scheduler-file", cluster.file)
-    assert result.stdout == kernscope(*arguments).stdout
-    assert "RANKS" in result.stdout
-    assert result.stderr.startswith("noise")
+    command = ["bin/kernscope", *arguments, "--scheduler-file", "late.json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline() == "noise\n"
+        assert any("no scheduler has written late.json yet" in line for line in process.stderr)
+        Path("late.json").symlink_to(cluster.file)
+        text = process.stdout.read()
+    assert (process.returncode, text) == (0, kernscope(*arguments).stdout)
+    assert "RANKS" in text
 
 
 def test_a_capture_that_is_still_being_written(ks, client, start):
@@ -160,6 +170,50 @@ def test_a_capture_that_is_still_being_written(ks, client, start):
     capture = start([sys.executable, "-c", code]).path
     wait_until(lambda: any(capture.glob("*/manifest.json")) and ks.report(capture)["marks"], "the mark")
     assert "is still running" in same_from_python(ks, client, capture)["warnings"][0]
+
+
+def test_records_that_are_lost_after_the_report_began_are_counted(ks, client, on_workers):
+    manifest = min(as_capture(write_job("job", ranks=1)).glob("*/manifest.json")).absolute()
+    later = json.loads(manifest.read_text())
+    later["counters"] = {"ring_full": 5}
+    on_workers(f"""
+import pathlib
+manifest = pathlib.Path({str(manifest)!r})
+_native.work = lambda *given: manifest.write_text({json.dumps(later)!r}) and work(*given)
+""")
+    report = ks.report("job.kscope", client=client)
+    assert (report["lost_records"], report) == (5, ks.report("job.kscope"))
+
+
+def test_a_process_that_a_flight_recorder_evicts_meanwhile_is_named(ks, client, on_workers, start):
+    code = "import kernscope, time; kernscope.mark('begun'); time.sleep(600)"
+    capture = start([sys.executable, "-c", code], "--keep-last", "60s").path
+    wait_until(lambda: any(capture.glob("*/manifest.json")) and ks.report(capture)["marks"], "the mark")
+    folder = min(capture.glob("*/manifest.json")).parent.absolute()
+    paths = (str(folder), os.path.abspath("gone"))
+    on_workers(f"import os; _native.work = lambda *given: os.rename(*{paths!r}) or work(*given)")
+    report = ks.report(capture, client=client)
+    assert not report["complete"]
+    assert any(str(folder) in warning for warning in report["warnings"]), report["warnings"]
+
+
+def test_a_long_wait_for_busy_workers_is_told(ks, client, on_workers, tmp_path, monkeypatch):
+    from kernscope import _dask
+
+    monkeypatch.setattr(_dask, "QUIET_SECONDS", 0.05)
+    monkeypatch.setattr(_dask, "time", SimpleNamespace(monotonic=itertools.count(step=1000).__next__))
+    monkeypatch.setattr(logging.getLogger("kernscope"), "warning", Path("told").write_text)
+    on_workers(f"""
+import os, time
+def once_told(task, check):
+    deadline = time.monotonic() + {TIMEOUT}
+    while not os.path.exists({str(tmp_path / "told")!r}) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return work(task, check)
+_native.work = once_told
+""")
+    assert ks.report(write_job("job", ranks=1), client=client)["complete"]
+    assert f"no worker of {client.scheduler.address} has answered" in Path("told").read_text()
 
 
 def test_the_whole_run_of_flight_recordings(ks, client, start):
@@ -310,6 +364,8 @@ def test_what_is_missing_on_this_side_is_named(installed, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = "tcp://{}:{}".format(*closed.getsockname())
+        assert f"cannot reach a Dask scheduler at {address}" in refusal("job", "--scheduler", address)
+        closed.listen()
         assert f"cannot reach a Dask scheduler at {address}" in refusal("job", "--scheduler", address)
         trace = Path("job/worker-1.json").read_text()
         piped = refusal("/dev/stdin", "--scheduler", address, stdin=None, input=trace)

@@ -20,6 +20,7 @@ use kernscope_engine::cluster::{Cluster, Receiver};
 use super::{escape, progress};
 
 const PYTHON_VARIABLE: &str = "KERNSCOPE_DASK_PYTHON";
+const SEARCH_VARIABLE: &str = "PYTHONPATH";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const HEADING: &str = "Many ranks";
 /// For Python to cancel its tasks and leave the scheduler.
@@ -27,9 +28,10 @@ const TIME_TO_LEAVE: Duration = Duration::from_secs(5);
 
 /// It runs in any Python, and answers with one line: empty, or what that Python lacks.
 const START: &str = r#"
-import os, signal, sys
-signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C ends the command, and Python sees the socket close.
+import sys
 sys.path[:] = filter(None, sys.path)  # Nothing in the working folder is imported.
+import os, signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C ends the command, and Python sees the socket close.
 try:
     import kernscope
     if kernscope.__version__ != sys.argv[1]:
@@ -119,6 +121,7 @@ impl Python {
         let child = Command::new(&path)
             .args(["-c", START, VERSION])
             .args(scheduler)
+            .envs(search_path().map(|folders| (SEARCH_VARIABLE, folders)))
             .stdin(OwnedFd::from(theirs))
             .stdout(io::stderr())
             .spawn()?;
@@ -169,6 +172,12 @@ impl Drop for Python {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// Without the empty entry that `PYTHONPATH=$PYTHONPATH:DIR` leaves, which Python takes for the working folder.
+fn search_path() -> Option<OsString> {
+    let given = env::var_os(SEARCH_VARIABLE)?;
+    env::join_paths(env::split_paths(&given).filter(|folder| !folder.as_os_str().is_empty())).ok()
 }
 
 /// The variable's alone; or else that of the environment that this command is installed in, and then the usual one.
