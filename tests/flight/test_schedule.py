@@ -33,7 +33,11 @@ def test_ranks_that_start_apart_record_the_same_moments(start):
 
 
 def test_a_stopped_process_holds_up_no_other_s_windows(start):
-    script = "fork { launch alpha 1 finish gate child } gate parent " + "mark tick sleep 20 " * 100 + "gate done reap"
+    script = (
+        "fork { launch alpha 1 finish gate child } gate parent "
+        + "mark tick sleep 20 " * 100
+        + "gate done reap"
+    )
     recording = start(puppet(script), "--every", "100ms", "--for", "50ms")
     child, parent = recording.reach("child"), recording.reach("parent")
     os.kill(child, signal.SIGSTOP)
