@@ -6,6 +6,8 @@ import pytest
 
 from support.paths import PROGRAMS
 
+pytestmark = pytest.mark.parametrize("stand_in", [13], indirect=True)
+
 
 @pytest.fixture
 def play(record, stand_in):
@@ -22,10 +24,15 @@ def test_activity_is_on_only_in_windows(play):
     assert report.by_name("calls") == {"cuLaunchKernel": 2}
 
 
-@pytest.mark.parametrize("stand_in", [13], indirect=True)
-def test_a_cupti_that_may_deadlock_keeps_its_activity_on(play):
-    report = play("stays_on", STAND_IN_CUPTI_VERSION="130000").whole_report()
+@pytest.mark.parametrize("version", ["26", "130000"])
+def test_a_cupti_that_may_deadlock_keeps_its_activity_on(play, version):
+    report = play("stays_on", STAND_IN_CUPTI_VERSION=version).whole_report()
     assert report.by_name("kernels") == {"first": 1, "second": 1}
+
+
+def test_activity_is_not_switched_while_a_context_is_made(play):
+    report = play("a_context_is_made_meanwhile").whole_report()
+    assert (report.by_name("kernels"), report.by_name("calls")) == ({"wanted": 2}, {"cuLaunchKernel": 2})
 
 
 def test_a_launch_that_outlasts_its_window_keeps_its_exit_and_its_kernel(play):

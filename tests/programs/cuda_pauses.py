@@ -47,6 +47,32 @@ def stays_on():
         time.sleep(0.01)
 
 
+def the_driver_starts():
+    switch("cuProfilerStart")
+    with call("cuDevicePrimaryCtxRetain"):
+        time.sleep(0.1)
+        assert not driver.is_active(KERNEL_ACTIVITY)
+    assert driver.is_active(KERNEL_ACTIVITY)
+    run(launch(b"wanted"))
+
+
+def a_context_is_made_meanwhile():
+    the_driver_starts()
+    with call("cuCtxCreate_v3"):
+        switch("cuProfilerStop")
+        time.sleep(0.2)
+        assert driver.is_active(KERNEL_ACTIVITY)
+    await_dormancy()
+    with call("cuCtxCreate_v3"):
+        starting = threading.Thread(target=switch, args=["cuProfilerStart"])
+        starting.start()
+        time.sleep(0.2)
+        assert not driver.is_active(KERNEL_ACTIVITY)
+    starting.join()
+    assert driver.is_active(KERNEL_ACTIVITY)
+    run(launch(b"wanted"))
+
+
 def slow_launch():
     switch("cuProfilerStart")
     with call("cuLaunchKernel", b"slow"):

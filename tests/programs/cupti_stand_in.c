@@ -143,6 +143,8 @@ void deliver_late_buffer(void) {
     if (__atomic_exchange_n(&is_late, 0, __ATOMIC_RELAXED)) cuptiActivityFlushAll(0);
 }
 
+int api_version(void) { return CUPTI_API_VERSION; }
+
 int is_active(int kind) { return active[kind]; }
 
 /* Gives other threads the time to come between two kinds' disabling. */

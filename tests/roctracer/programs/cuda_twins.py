@@ -91,10 +91,14 @@ def client_comes_late():
 
 def stop_and_start():
     start()
+    with call("cuDevicePrimaryCtxRetain"):
+        pass
     run(launch(b"before"))
     with call("cuStreamSynchronize", struct.pack("Q", 0)):
         client.roctracer_stop()
-    while driver.is_active(KERNEL_ACTIVITY) and "KERNSCOPE_SOCKET" not in os.environ:
+    # It stays on for a recording, and in CUDA 12.
+    goes_off = "KERNSCOPE_SOCKET" not in os.environ and driver.api_version() > 130000
+    while goes_off and driver.is_active(KERNEL_ACTIVITY):
         time.sleep(0.01)
     run(launch(b"stopped"))
     client.roctracer_start()

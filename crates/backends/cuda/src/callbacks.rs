@@ -97,6 +97,10 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
                 {
                     crate::memory::on_call(role, call);
                 }
+                // Before the samplers start, since activity cannot follow them.
+                if is_program && matches!(role, Some(Role::ChangeContexts { .. })) {
+                    cuda.dormancy.on_context_call(cuda, call.site == SITE_ENTER);
+                }
                 // A client's callbacks lie outside the recorded call.
                 if call.site == SITE_ENTER {
                     if let Some(clients) = clients {
@@ -133,7 +137,7 @@ pub unsafe extern "C" fn on_callback(_: *mut c_void, domain: u32, id: u32, data:
 unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData, is_program: bool, under_way: &UnderWay) {
     let wanted = match role {
         _ if !is_program || !cuda.process.recording() => false,
-        Role::SwitchRecording(_) => false,
+        Role::SwitchRecording(_) | Role::ChangeContexts { is_recorded: false } => false,
         _ if role.causes_work() => under_way.begin_if(|| cuda.process.recording()),
         _ => true,
     };
@@ -147,6 +151,9 @@ unsafe fn on_enter(cuda: &Cuda, role: Role, call: &CallbackData, is_program: boo
         }
         (c_text(call.function_name), if role == Role::LaunchKernel { c_text(call.symbol_name) } else { &[] })
     };
+    if role.causes_work() && !cuda.activity.is_on() {
+        cuda.dormancy.wake_for_work(cuda);
+    }
     if role == Role::LaunchKernel
         && let Some(watch) = launches::take_watch()
     {

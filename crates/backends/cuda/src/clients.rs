@@ -88,7 +88,7 @@ impl Clients {
             {
                 // The thread that enabled records may not have turned activity on yet.
                 if !cuda.activity.is_on() {
-                    cuda.dormancy.wake(cuda);
+                    cuda.dormancy.wake_for_work(cuda);
                 }
                 if role == Some(Role::LaunchKernel) {
                     launch = launch.numbered();

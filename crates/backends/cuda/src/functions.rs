@@ -29,6 +29,10 @@ pub enum Role {
     /// After it, a copy may involve another GPU even in a process with one context.
     MapForeignMemory,
     SwitchRecording(bool),
+    /// It may create or destroy a context.
+    ChangeContexts {
+        is_recorded: bool,
+    },
 }
 
 impl Role {
@@ -45,7 +49,9 @@ impl Role {
             Self::Allocate | Self::AllocatePitched => (CallKind::Allocate, expect::NOTHING),
             Self::Free => (CallKind::Free, expect::NOTHING),
             Self::Plain(kind) => (kind, expect::NOTHING),
-            Self::MapForeignMemory | Self::SwitchRecording(_) => (CallKind::Other, expect::NOTHING),
+            Self::MapForeignMemory | Self::SwitchRecording(_) | Self::ChangeContexts { .. } => {
+                (CallKind::Other, expect::NOTHING)
+            }
         }
     }
 }
@@ -93,6 +99,19 @@ fn driver_role(name: &str) -> Option<Role> {
     })
 }
 
+fn changes_contexts(name: &str) -> bool {
+    matches!(
+        name.split('_').next().unwrap_or(name),
+        "cuCtxCreate"
+            | "cuCtxDestroy"
+            | "cuDevicePrimaryCtxRetain"
+            | "cuDevicePrimaryCtxRelease"
+            | "cuDevicePrimaryCtxReset"
+            | "cuGreenCtxCreate"
+            | "cuGreenCtxDestroy"
+    )
+}
+
 /// A value for some of the driver's and the runtime's functions, found by callback id.
 pub struct ByCallback<T> {
     driver: Vec<Option<T>>,
@@ -133,6 +152,7 @@ impl Functions {
             _ if domain == DOMAIN_RUNTIME => other,
             "cuProfilerStart" if windows => Some(Role::SwitchRecording(true)),
             "cuProfilerStop" if windows => Some(Role::SwitchRecording(false)),
+            _ if changes_contexts(name) => Some(Role::ChangeContexts { is_recorded: all }),
             _ => driver_role(name).or(other),
         })
     }
