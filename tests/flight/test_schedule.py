@@ -42,12 +42,12 @@ def test_a_stopped_process_holds_up_no_other_s_windows(start):
     child, parent = recording.reach("child"), recording.reach("parent")
     os.kill(child, signal.SIGSTOP)
     stopped_ns = time.time_ns()
-    Path("parent.open").touch()
+    recording.open("parent")
     recording.reach("done")
     os.kill(child, signal.SIGCONT)
     resumed_ns = time.time_ns()
     for gate in ("child", "done"):
-        Path(f"{gate}.open").touch()
+        recording.open(gate)
     recording.finish()
     [windows] = [each["windows"] for each in recording.whole_report().processes if each["pid"] == parent]
     assert sum(stopped_ns < window["start_ns"] < resumed_ns for window in windows) >= 5

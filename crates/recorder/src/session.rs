@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 use std::sync::Arc;
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{Builder, JoinHandle};
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
@@ -126,6 +126,7 @@ impl<'a> Session<'a> {
         if self.timetable.is_recording(now) == self.recording {
             return self.timetable.steady_for(now);
         }
+        // A process that is exiting or stopped never obeys, and must not hold up signals or the next window.
         self.switch(!self.recording);
         Duration::ZERO
     }
@@ -189,7 +190,7 @@ impl<'a> Session<'a> {
             Ok(Message::LibraryLoaded(path)) => _ = self.evidence.libraries.insert(path),
             Ok(Message::Keep { time_ns }) => self.keep(caller, time_ns),
             Ok(Message::Switch { recording, for_ns }) => {
-                let obeyed = self.switch(recording);
+                let obeyed = self.switch_and_wait(recording);
                 self.timetable.obey(recording, for_ns.map(Duration::from_nanos), Now::read());
                 let _ = caller.write_all(&[if obeyed { DONE } else { NOT_DONE }]);
             }
@@ -261,7 +262,12 @@ impl<'a> Session<'a> {
     }
 
     /// False if some process has not obeyed yet.
-    fn switch(&mut self, recording: bool) -> bool {
+    fn switch_and_wait(&mut self, recording: bool) -> bool {
+        self.switch(recording).recv_timeout(LONGEST_SWITCH) != Err(RecvTimeoutError::Timeout)
+    }
+
+    /// The channel closes once every process has obeyed.
+    fn switch(&mut self, recording: bool) -> Receiver<()> {
         self.recording = recording;
         self.evidence.ever_recording |= recording;
         self.rendezvous.set_paused(!recording);
@@ -269,8 +275,7 @@ impl<'a> Session<'a> {
         for tap in self.taps.values() {
             let _ = tap.orders.send(Order::Switch { recording, done: done.clone() });
         }
-        drop(done);
-        all_done.recv_timeout(LONGEST_SWITCH) != Err(mpsc::RecvTimeoutError::Timeout)
+        all_done
     }
 
     fn part_with_survivors(&mut self) {
@@ -295,7 +300,7 @@ impl<'a> Session<'a> {
             );
         }
         // A pause makes them send the work that has finished.
-        self.switch(false);
+        self.switch_and_wait(false);
         for pid in self.taps.keys().filter_map(|&pid| Pid::from_raw(pid)).collect::<Vec<_>>() {
             self.retire(pid, Ending::Outlived);
         }
