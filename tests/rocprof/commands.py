@@ -7,10 +7,9 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-import pytest
-
+from foreign import inputs
 from support.commands import kernscope, run, wait_until
-from support.paths import DIST, ROOT
+from support.paths import DIST
 
 ROCPROF, ROCPROFV2, ROCSYS = (DIST / "bin" / name for name in ["rocprof", "rocprofv2", "rocsys"])
 PROGRAMS = Path(__file__).resolve().parent / "programs"
@@ -49,10 +48,7 @@ def reported_kernels(path: str) -> dict[str, int]:
 
 def real(name: str) -> Path:
     """A file of AMD's tools, or of their users."""
-    path = ROOT.parent / "shared/data/rocprof" / name
-    if not path.exists():
-        pytest.skip(f"{path} is missing")
-    return path
+    return inputs.real(f"rocprof/{name}")
 
 
 def reach(gate: str) -> int:
