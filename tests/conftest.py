@@ -3,6 +3,7 @@
 import os
 import re
 import resource
+import signal
 import tempfile
 
 import pytest
@@ -25,6 +26,10 @@ def pytest_sessionstart():
     if not KERNSCOPE.exists():
         pytest.exit(f"{KERNSCOPE} is missing; run these tests with `cargo xtask test`")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Under nohup these are ignored, which programs would inherit. A handler is not inherited.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)
